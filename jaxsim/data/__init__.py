@@ -1,0 +1,1 @@
+"""Reading logs, filtering, holding out, and the named and synthetic data sets."""

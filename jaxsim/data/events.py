@@ -1,0 +1,61 @@
+"""Events on the device: every user's sequence, end to end in one buffer."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+
+class Events(struct.PyTreeNode):
+    """User u's items, oldest first, are `item[offset[u]:offset[u + 1]]`.
+
+    Slots from `offset[-1]` on are padding and hold 0, so that a selection keeps the shape of
+    the log and one compilation serves every disclosure.
+    """
+
+    item: jax.Array  # int32[N]
+    offset: jax.Array  # int32[U + 1]
+    num_items: int = struct.field(pytree_node=False)
+
+    @property
+    def num_users(self) -> int:
+        return self.offset.shape[0] - 1
+
+    @property
+    def lengths(self) -> jax.Array:
+        return jnp.diff(self.offset)
+
+    @property
+    def real(self) -> jax.Array:
+        """bool[N]: the slots that are not padding."""
+        return jnp.arange(self.item.shape[0]) < self.offset[-1]
+
+    @property
+    def user(self) -> jax.Array:
+        """int32[N]: each slot's user, and U for padding."""
+        ends = jnp.zeros_like(self.item).at[self.offset[1:]].add(1, mode="drop")
+        return jnp.cumsum(ends)
+
+    def select(self, keep: jax.Array) -> "Events":
+        """The events where `keep` (bool[N]) holds, compacted. Nothing of the others remains."""
+        keep = keep & self.real
+        kept_before = jnp.cumulative_sum(keep, dtype=jnp.int32, include_initial=True)
+        slot = jnp.where(keep, kept_before[:-1], self.item.shape[0])
+        item = jnp.zeros_like(self.item).at[slot].set(self.item, mode="drop")
+        return self.replace(item=item, offset=kept_before[self.offset])
+
+    def split_last(self) -> tuple["Events", jax.Array]:
+        """All but each user's last event, and that event's item (int32[U], 0 for no events)."""
+        last = self.offset[1:] - 1
+        is_last = jnp.arange(self.item.shape[0]) == last.at[self.user].get(mode="clip")
+        return self.select(~is_last), jnp.where(self.lengths > 0, self.item[last], 0)
+
+    def latest(self, users: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
+        """The last `count` items of `users`, padded on the left, and which are real: [count, C]."""
+        slot = self.offset[users + 1] + jnp.arange(-count, 0)[:, None]
+        real = slot >= self.offset[users]
+        return jnp.where(real, self.item[jnp.maximum(slot, 0)], 0), real
+
+    def item_counts(self) -> jax.Array:
+        """float32[I]: the number of events of each item."""
+        counts = jnp.zeros(self.num_items, jnp.int32).at[self.item].add(self.real.astype(jnp.int32))
+        return counts.astype(jnp.float32)

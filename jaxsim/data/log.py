@@ -1,0 +1,82 @@
+"""Logs on the host: rows as read, and the prepared log."""
+
+import dataclasses
+import hashlib
+import json
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsim.data.events import Events
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+    """Events in the order of their source, before any filter."""
+
+    user: np.ndarray  # int[N], index into user_ids
+    item: np.ndarray  # int[N], index into item_ids
+    time: np.ndarray  # int64 or float64 [N]
+    user_ids: np.ndarray  # object[U] of str
+    item_ids: np.ndarray  # object[I] of str
+
+
+@dataclasses.dataclass(frozen=True)
+class Log:
+    """Events by user, oldest first: user u owns positions `offset[u]` to `offset[u + 1] - 1`."""
+
+    item: np.ndarray  # int32[N], index into item_ids
+    time: np.ndarray  # [N], in the source's unit; dates become seconds
+    offset: np.ndarray  # int32[U + 1]
+    user_ids: np.ndarray  # object[U] of str
+    item_ids: np.ndarray  # object[I] of str
+
+    @property
+    def num_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def num_items(self) -> int:
+        return len(self.item_ids)
+
+    @property
+    def num_events(self) -> int:
+        return len(self.item)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """int[U]: each user's number of events."""
+        return np.diff(self.offset)
+
+    @property
+    def user(self) -> np.ndarray:
+        """int[N]: each event's user."""
+        return np.repeat(np.arange(self.num_users), self.lengths)
+
+    @property
+    def position(self) -> np.ndarray:
+        """int[N]: each event's place in its user's sequence, from 0."""
+        return np.arange(self.num_events) - self.offset[self.user]
+
+    def repeat_share(self) -> float:
+        """The share of events whose user has had that item before."""
+        pairs = np.sort(self.user * self.num_items + self.item)
+        return np.count_nonzero(pairs[1:] == pairs[:-1]) / self.num_events
+
+    def fingerprint(self) -> str:
+        """A hash of the events and ids, the same whatever file they came from."""
+        digest = hashlib.sha256(json.dumps([list(self.user_ids), list(self.item_ids)]).encode())
+        for array in (self.offset.astype("<i8"), self.item.astype("<i8"), self.time.astype("<f8")):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def to_device(self) -> Events:
+        return Events(
+            item=jnp.asarray(self.item, jnp.int32),
+            offset=jnp.asarray(self.offset, jnp.int32),
+            num_items=self.num_items,
+        )
+
+
+def offsets(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)

@@ -1,0 +1,56 @@
+"""A seeded log with tastes and order in it."""
+
+import numpy as np
+
+from jaxsim.data.log import Rows, offsets
+from jaxsim.errors import UserError
+
+MAX_EVENTS = 100_000_000
+GENRE_SIZE = 50
+FAVOURITE_GENRES = 3
+SEQUEL_CHANCE = 0.4
+MEAN_GAP_SECONDS = 4 * 86_400
+START_TIME = 1_600_000_000
+REDRAWS = 4
+
+
+def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: int = 0) -> Rows:
+    """Each event is a close sequel to the one before, or a pick from a favourite genre."""
+    if not (1 <= users <= events <= MAX_EVENTS and 1 <= items <= events and 0 <= seed < 2**32):
+        raise UserError(
+            "A synthetic log needs at least one user and one item, no more of either than events, "
+            f"at most {MAX_EVENTS:,} events and a seed below 2^32."
+        )
+    random = np.random.RandomState(seed)  # The one NumPy generator whose stream never changes.
+
+    shortest = max(1, int(0.6 * events / users))
+    activity = random.lognormal(size=users)
+    lengths = shortest + random.multinomial(events - shortest * users, activity / activity.sum())
+    user = np.repeat(np.arange(users), lengths)
+    first = offsets(lengths)[:-1]
+
+    # Powers of a uniform draw favour the first genres, and the first items of each.
+    genres = max(1, items // GENRE_SIZE)
+    favourites = (genres * random.rand(users, FAVOURITE_GENRES) ** 1.5).astype(int)
+    genre = favourites[user, random.randint(FAVOURITE_GENRES, size=events)]
+    pick = ((genre + random.rand(events) ** 1.5) * items / genres).astype(int)
+
+    is_pick = random.rand(events) >= SEQUEL_CHANCE
+    is_pick[first] = True
+    last_pick = np.maximum.accumulate(np.where(is_pick, np.arange(events), 0))
+    travelled = np.cumsum(random.geometric(0.5, events))
+    item = (pick[last_pick] + travelled - travelled[last_pick]) % items
+
+    # A repeat moves to another item, further off each time, so that repeats stay rare.
+    for reach in np.geomspace(GENRE_SIZE / 2, max(items, GENRE_SIZE), REDRAWS).astype(int):
+        repeat = np.ones(events, bool)
+        repeat[np.unique(user * items + item, return_index=True)[1]] = False
+        item[repeat] = (item[repeat] + random.randint(1, reach, np.count_nonzero(repeat))) % items
+
+    elapsed = np.cumsum(random.geometric(1 / MEAN_GAP_SECONDS, events), dtype=np.int64)
+    time = START_TIME + elapsed - elapsed[first][user]
+    return Rows(user, item, time, _ids("u", np.arange(users)), _ids("i", random.permutation(items)))
+
+
+def _ids(prefix: str, numbers: np.ndarray) -> np.ndarray:
+    return np.array([f"{prefix}{number}" for number in numbers], object)

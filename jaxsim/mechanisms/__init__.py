@@ -1,0 +1,1 @@
+"""What the platform offers: split rules and menus."""

@@ -1,0 +1,136 @@
+"""The trainer that gradient-trained models share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+
+from jaxsim.data.events import Events
+from jaxsim.recommenders.base import FitInfo, Model, Recommender
+from jaxsim.recommenders.negatives import draw_negatives
+from jaxsim.recommenders.ranking import Utility, expected_utility, ndcg, rank_targets
+from jaxsim.recommenders.stopping import stop_early
+
+Batch = Any
+# key -> the number of steps in a pass, and step -> batch
+Shuffle = Callable[[jax.Array], tuple[jax.Array, Callable[[jax.Array], Batch]]]
+# params, key, batch -> loss
+Objective = Callable[[Model, jax.Array, Batch], jax.Array]
+
+OPTIMIZERS = {
+    "adam": optax.adam,
+    "rmsprop": functools.partial(
+        optax.rmsprop, decay=0.999, eps_in_sqrt=False, bias_correction=True
+    ),
+}
+# Every rank moves the mean log rank, which makes it far less noisy than NDCG.
+STOPPING_METRICS: dict[str, Utility] = {"log_rank": lambda rank: -jnp.log(rank), "ndcg": ndcg}
+AVERAGING_LAG = 3  # The average's decay at step t is t / (t + 3): it forgets the initial weights.
+
+
+class Validation(struct.PyTreeNode):
+    """How validation ranks: as the test does, but knowing the disclosed events alone."""
+
+    skip_seen: bool = struct.field(pytree_node=False, default=True)
+    negatives: int = struct.field(pytree_node=False, default=0)  # 0 ranks among all items
+
+
+class _Learner(NamedTuple):
+    params: Model
+    average: Model
+    optimizer: optax.OptState
+    steps: jax.Array
+
+
+class GradientRecommender(Recommender, kw_only=True):
+    """A subclass gives `init`, `batches`, `objective` and `score`, and gets `fit`."""
+
+    learning_rate: float
+    embedding_rate_factor: float  # for the parameters named "embedding"
+    patience: int
+    min_gain: float
+    max_passes: int
+    optimizer: str = struct.field(pytree_node=False)
+    average_weights: bool = struct.field(pytree_node=False)
+    stopping_metric: str = struct.field(pytree_node=False)
+    validation: Validation = struct.field(default_factory=Validation)
+
+    def init(self, key: jax.Array, training: Events) -> Model:
+        raise NotImplementedError
+
+    def batches(self, training: Events) -> Shuffle:
+        raise NotImplementedError
+
+    def objective(self, training: Events) -> Objective:
+        raise NotImplementedError
+
+    def fit(self, key: jax.Array, view: Events) -> tuple[Model, FitInfo]:
+        init_key, validation_key, pass_key = jax.random.split(key, 3)
+        training, held_back = view.split_last()
+        shuffle, gradient = self.batches(training), jax.grad(self.objective(training))
+        optimizer = OPTIMIZERS[self.optimizer](self.learning_rate)
+
+        def train_pass(index: jax.Array, learner: _Learner) -> tuple[_Learner, Model, jax.Array]:
+            shuffle_key, step_key = jax.random.split(jax.random.fold_in(pass_key, index))
+            steps, batch_at = shuffle(shuffle_key)
+
+            def train_step(step: jax.Array, learner: _Learner) -> _Learner:
+                slope = gradient(learner.params, jax.random.fold_in(step_key, step), batch_at(step))
+                return self._descend(optimizer, learner, slope)
+
+            learner = jax.lax.fori_loop(0, steps, train_step, learner)
+            return learner, learner.average if self.average_weights else learner.params, steps
+
+        params = self.init(init_key, training)
+        average = params if self.average_weights else None
+        model, passes = stop_early(
+            train_pass,
+            self._validator(validation_key, training, held_back),
+            _Learner(params, average, optimizer.init(params), jnp.int32(0)),
+            params,
+            patience=self.patience,
+            min_gain=self.min_gain,
+            max_passes=self.max_passes,
+        )
+        return model, FitInfo(passes=passes)
+
+    def _descend(
+        self, optimizer: optax.GradientTransformation, learner: _Learner, slope: Model
+    ) -> _Learner:
+        def boost(path: jax.tree_util.KeyPath, update: jax.Array) -> jax.Array:
+            is_embedding = path[-1] == jax.tree_util.DictKey("embedding")
+            return update * self.embedding_rate_factor if is_embedding else update
+
+        updates, state = optimizer.update(slope, learner.optimizer)
+        params = optax.apply_updates(learner.params, jax.tree.map_with_path(boost, updates))
+        average = None
+        if self.average_weights:
+            newest = AVERAGING_LAG / (learner.steps + AVERAGING_LAG)
+            average = optax.incremental_update(params, learner.average, newest)
+        return _Learner(params, average, state, learner.steps + 1)
+
+    def _validator(
+        self, key: jax.Array, training: Events, held_back: jax.Array
+    ) -> Callable[[Model], jax.Array]:
+        """model -> its quality on the last disclosed event, over the users with one before it."""
+        count, wanted = self.validation.negatives, training.lengths > 0
+        negatives = draw_negatives(key, training, count) if count else None
+
+        def validate(model: Model) -> jax.Array:
+            ranks = rank_targets(
+                functools.partial(self.score, model, training),
+                held_back[:, None],
+                training.num_items,
+                seen=training if self.validation.skip_seen else None,
+                negatives=negatives,
+                wanted=wanted,
+            )
+            metric = STOPPING_METRICS[self.stopping_metric]
+            total = expected_utility(ranks, training.num_items, metric).sum()
+            return total / jnp.maximum(wanted.sum(), 1)
+
+        return validate

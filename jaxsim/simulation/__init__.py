@@ -1,0 +1,1 @@
+"""Settings, calibration, the compiled step, the run loop and the run folder."""

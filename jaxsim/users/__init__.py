@@ -1,0 +1,1 @@
+"""Populations, privacy costs and policies."""
