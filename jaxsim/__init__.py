@@ -1,0 +1,36 @@
+"""If a recommender platform gives users finer control over their data, who gains?"""
+
+from jaxsim.data.events import Events
+from jaxsim.data.log import Log
+from jaxsim.data.synthetic import synthetic
+from jaxsim.errors import DivergenceError, UserError
+from jaxsim.mechanisms.menu import Menu
+from jaxsim.mechanisms.percentage import percentage_split
+from jaxsim.recommenders.base import FitInfo, Recommender
+from jaxsim.simulation.loop import run
+from jaxsim.simulation.protocol import load
+from jaxsim.simulation.result import Result
+from jaxsim.simulation.train import train
+from jaxsim.users.epsilon_greedy import EpsilonGreedy
+from jaxsim.users.policy import Offer, Policy
+from jaxsim.version import __version__
+
+__all__ = [
+    "DivergenceError",
+    "EpsilonGreedy",
+    "Events",
+    "FitInfo",
+    "Log",
+    "Menu",
+    "Offer",
+    "Policy",
+    "Recommender",
+    "Result",
+    "UserError",
+    "__version__",
+    "load",
+    "percentage_split",
+    "run",
+    "synthetic",
+    "train",
+]

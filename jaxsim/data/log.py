@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -30,6 +31,7 @@ class Log:
     offset: np.ndarray  # int32[U + 1]
     user_ids: np.ndarray  # object[U] of str
     item_ids: np.ndarray  # object[I] of str
+    prepared_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the data settings
 
     @property
     def num_users(self) -> int:

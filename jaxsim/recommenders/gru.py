@@ -1,5 +1,7 @@
 """The GRU recurrence, with a backward pass that keeps the weight gradient out of the loop."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 
@@ -21,7 +23,7 @@ def recur(drive: jax.Array, weight: jax.Array, carry_over: jax.Array) -> jax.Arr
 def _forward(
     drive: jax.Array, weight: jax.Array, carry_over: jax.Array
 ) -> tuple[jax.Array, tuple[jax.Array, Arrays]]:
-    def cell(state: jax.Array, inputs: Arrays) -> tuple[jax.Array, Arrays]:
+    def cell(state: jax.Array, inputs: Arrays) -> tuple[jax.Array, Any]:
         drive, carry_over = inputs
         previous = state * carry_over
         drive_reset, drive_update, drive_new = jnp.split(drive, 3, axis=-1)
@@ -43,7 +45,7 @@ def _backward(
     weight, saved = residuals
     width, transposed = weight.shape[0], weight.T
 
-    def cell(d_later: jax.Array, inputs: Arrays) -> tuple[jax.Array, Arrays]:
+    def cell(d_later: jax.Array, inputs: Arrays) -> tuple[jax.Array, Any]:
         d_output, carry_over, previous, reset, update, new, echo_new = inputs
         d_state = d_output + d_later
         d_new = d_state * (1 - update) * (1 - new * new)

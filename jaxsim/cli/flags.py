@@ -1,0 +1,99 @@
+"""A command's own absl flags, made from the settings."""
+
+import dataclasses
+import re
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from absl import flags
+
+from jaxsim.errors import UserError
+from jaxsim.simulation.settings import PART, SWITCH, Scope, fields_up_to, suggest
+
+DATA_MEANING = (
+    "synthetic, synthetic:USERS/ITEMS/EVENTS, ml-100k, ml-1m, or a file, folder or zip: "
+    "MovieLens's own, or a CSV of user, item and time."
+)
+DEVICE_MEANING = "cpu, gpu or tpu. By default JAX chooses."
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    purpose: str
+    scope: Scope
+    execute: Callable[..., dict[str, Any]]  # the flags that were given -> the JSON object
+    render: Callable[[dict[str, Any]], str]  # the JSON object -> text for people
+    own_flags: dict[str, str] = dataclasses.field(default_factory=dict)  # name -> meaning
+
+
+def define_flags(command: Command) -> flags.FlagValues:
+    """Values stay text here: the settings cast and check them, as they do for the library."""
+    values = flags.FlagValues()
+    flags.DEFINE_string("data", "synthetic", DATA_MEANING, flag_values=values)
+    for name, meaning in command.own_flags.items():
+        flags.DEFINE_string(name, None, meaning, flag_values=values)
+    flags.DEFINE_boolean("json", None, "Print one JSON object instead of text.", flag_values=values)
+    fields = fields_up_to(command.scope).values()
+    for field in sorted(fields, key=lambda field: field.metadata["scope"] == Scope.MODEL):
+        kind, meaning, default = field.metadata["kind"], field.metadata["meaning"], field.default
+        if kind is SWITCH:
+            flags.DEFINE_boolean(field.name, None, meaning, flag_values=values)
+            continue
+        if isinstance(default, tuple):
+            default = "/".join(f"{number:g}" for number in default)
+        meaning += "" if kind is PART else f" Takes {kind.expected}."
+        text = None if default is None else str(default)
+        flags.DEFINE_string(field.name, text, meaning, flag_values=values)
+    return values
+
+
+def flag_help(values: flags.FlagValues) -> str:
+    entries = []
+    for name in values:
+        flag = values[name]
+        usage = f"--[no]{name}" if flag.boolean else f"--{name}={flag.default or ''}".rstrip("=")
+        entries.append(
+            f"  {usage}\n" + textwrap.indent(textwrap.fill(flag.help or "", 90), " " * 6)
+        )
+    return "\n".join([*entries, "  --flagfile\n      Read flags from this file, one a line."])
+
+
+def parse_flags(values: flags.FlagValues, arguments: Sequence[str]) -> dict[str, Any]:
+    """The flags that were given, by name."""
+    try:
+        stray = values(["jaxsim", *_expand_flagfiles(values, arguments)])[1:]
+    except flags.UnrecognizedFlagError as error:
+        name = error.flagname
+        hint = " Write --name=value." if " " in name else suggest(name, values)
+        raise UserError(f"There is no flag --{name} here.{hint} --help lists them.") from None
+    except flags.Error as error:
+        raise UserError(f"{str(error).removeprefix('ERROR:: ')}. See --help.") from None
+    except UnicodeDecodeError as error:
+        raise UserError(f"Cannot read a flagfile ({error}). Save it as UTF-8.") from None
+    if stray:
+        raise UserError(
+            f"Stray argument {stray[0]!r}. Write flags as --name=value, "
+            "and switches as --name or --noname."
+        )
+    given = {name: values[name].value for name in values if values[name].present}
+    for name in (name for name, value in given.items() if value == ""):
+        raise UserError(f"--{name} has no value. Give it one, or leave it out.")
+    return given
+
+
+def _expand_flagfiles(values: flags.FlagValues, arguments: Sequence[str]) -> list[str]:
+    expanded = []
+    for argument in values.read_flags_from_files(arguments):
+        if argument not in arguments:
+            argument = argument.removeprefix("\ufeff")
+            if not argument or argument.startswith("#"):
+                continue
+            # absl would keep these in the value, and a run would land in a folder named "x".
+            if re.search(r"""=\s*["']|\s#""", argument):
+                raise UserError(
+                    f"A flagfile has the line {argument!r}. Leave out quotes, "
+                    "and put comments on lines of their own."
+                )
+        expanded.append(argument)
+    return expanded

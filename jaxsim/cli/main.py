@@ -1,0 +1,69 @@
+"""`jaxsim COMMAND`: picks the command, and turns a user's mistake into a short message."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from absl import app, flags
+
+from jaxsim.cli import data, run, train
+from jaxsim.cli.flags import define_flags, flag_help, parse_flags
+from jaxsim.errors import UserError
+from jaxsim.simulation.settings import suggest
+from jaxsim.version import __version__
+
+COMMANDS = {"data": data.COMMAND, "train": train.COMMAND, "run": run.COMMAND}
+HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
+INTERRUPTED = 130
+
+
+def main() -> None:
+    app.run(_main, flags_parser=_leave_flags_to_the_command)
+
+
+def _leave_flags_to_the_command(argv: list[str]) -> list[str]:
+    flags.FLAGS.mark_as_parsed()
+    return argv[1:]
+
+
+def _main(arguments: list[str]) -> int:
+    logging.getLogger().setLevel(logging.WARNING)  # absl would show JAX's search for devices.
+    sys.path.append(os.getcwd())  # for module:name, last so that it shadows no library
+    return execute(arguments)
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Runs a command line, and gives its exit status."""
+    try:
+        print(_output(arguments))
+    except UserError as error:
+        print(f"jaxsim: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("jaxsim: Interrupted. The same command resumes a run.", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def _output(arguments: Sequence[str]) -> str:
+    name, *rest = arguments or ["--help"]
+    if name == "--version":
+        return f"jaxsim {__version__}"
+    if name in HELP:
+        listed = "\n".join(f"  {name:7}{command.purpose}" for name, command in COMMANDS.items())
+        return f"Usage: jaxsim COMMAND [flags]\n\n{listed}\n\nEach command has its own --help."
+    if name not in COMMANDS:
+        raise UserError(
+            f"There is no command '{name}'.{suggest(name, COMMANDS)} "
+            f"Start with one of {', '.join(COMMANDS)}."
+        )
+    command = COMMANDS[name]
+    values = define_flags(command)
+    if HELP.intersection(rest):
+        return f"Usage: jaxsim {name} [flags]\n\n{command.purpose}\n\n{flag_help(values)}"
+    given = parse_flags(values, rest)
+    as_json = given.pop("json", False)
+    result = command.execute(**given)
+    return json.dumps(result, indent=2) if as_json else command.render(result)

@@ -1,0 +1,77 @@
+"""`jaxsim run`"""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+from jaxsim.cli.compilation_cache import compilation_cache
+from jaxsim.cli.flags import DEVICE_MEANING, Command
+from jaxsim.simulation.loop import run
+from jaxsim.simulation.settings import Scope, Settings
+
+COLUMNS = {
+    "ndcg": "NDCG",
+    "audit_ndcg": "audit NDCG",
+    "disclosed_events": "events",
+    "disclosed": "per user",
+    "disclosers": "disclosers",
+    "zero_lambda": "lambda=0",
+}
+LEGEND = (
+    "In percent. events: the share of events disclosed; per user: the mean of users' shares;\n"
+    "disclosers: users who disclose anything; lambda=0: users whom disclosing costs nothing."
+)
+# A run of the default length ends with about 2% of its choices exploring.
+UNSETTLED_EXPLORATION = 0.04
+
+
+@compilation_cache()
+def _execute(out: str | None = None, **given: Any) -> dict[str, Any]:
+    out = out or _default_folder(given)
+    return run(out=out, **given).summary | {"out": out}
+
+
+def _default_folder(given: dict[str, Any]) -> str:
+    """The same for the same flags, so that a run resumes even if its user named no folder."""
+    flags = sorted(
+        (name, value) for name, value in given.items() if name not in ("epochs", "device")
+    )
+    mechanism = re.sub(r"\W+", "-", given.get("mechanism", Settings.mechanism))
+    return str(Path("runs", f"{mechanism}-{hashlib.sha256(repr(flags).encode()).hexdigest()[:8]}"))
+
+
+def _render(summary: dict[str, Any]) -> str:
+    shown = [column for column in COLUMNS if summary[column] is not None]
+    table = [["group", "w", "users", *(COLUMNS[column] for column in shown)]]
+    for name, row in [*summary["groups"].items(), ("everyone", summary)]:
+        weight = f"{row['weight']:g}" if "weight" in row else ""
+        percentages = (f"{100 * row[column]:.1f}" for column in shown)
+        table.append([name, weight, f"{row['users']:,}", *percentages])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in table
+    ]
+    exploring = f"{summary['exploring']:.1%} of these choices were exploration"
+    if summary["exploring"] > UNSETTLED_EXPLORATION:
+        exploring += ", so users have not settled: a larger --epochs extends the run"
+    heading = (
+        "{mechanism} with {model}, seed {seed}: "
+        "mean of the last {averaged_epochs} of {epochs} epochs"
+    )
+    footer = "The epochs took {seconds:.0f} s. Device: {device}\nTables and plot.png are in {out}"
+    text = [heading.format(**summary), "", *lines, "", LEGEND, f"{exploring}.", *summary["notes"]]
+    return "\n".join([*text, footer.format(**summary)])
+
+
+COMMAND = Command(
+    "Simulate one mechanism. The same command resumes it.",
+    Scope.RUN,
+    _execute,
+    _render,
+    {
+        "out": "The run folder. By default one under runs/, named by the flags.",
+        "device": DEVICE_MEANING,
+    },
+)

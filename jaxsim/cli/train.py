@@ -1,0 +1,28 @@
+"""`jaxsim train`"""
+
+from typing import Any
+
+from jaxsim.cli.compilation_cache import compilation_cache
+from jaxsim.cli.flags import DEVICE_MEANING, Command
+from jaxsim.simulation.settings import Scope
+from jaxsim.simulation.train import train
+
+
+def _render(fit: dict[str, Any]) -> str:
+    audit = "" if fit["audit_ndcg"] is None else ", and {audit_ndcg:.1%} on the audit item"
+    text = (
+        "{model} on {users:,} users and {items:,} items, seed {seed}\n"
+        f"NDCG@100: {{ndcg:.1%}}{audit}\n"
+        "{passes} passes in {seconds:.2f} s, after {compile_seconds:.1f} s of compilation\n"
+        "Device: {device}"
+    )
+    return "\n".join([text.format(**fit), *fit["notes"]])
+
+
+COMMAND = Command(
+    "Fit a recommender once, on full disclosure, and score it.",
+    Scope.TRAIN,
+    compilation_cache()(train),
+    _render,
+    {"device": DEVICE_MEANING},
+)

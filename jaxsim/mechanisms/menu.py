@@ -1,0 +1,70 @@
+"""A mechanism's result: the paper's split rule and choice space (§2.2), as data."""
+
+from collections.abc import Callable
+
+import jax
+import numpy as np
+from flax import struct
+
+from jaxsim.data.log import Log
+from jaxsim.errors import UserError
+
+MAX_OPTIONS = 4096
+MAX_SEGMENTS = 1024
+MAX_USER_OPTIONS = 2**27  # users x options: half a gigabyte for each table that a policy keeps
+
+Array = np.ndarray | jax.Array
+
+
+class Menu(struct.PyTreeNode):
+    segment: Array  # int[N]: the segment of each event of the histories, from 0
+    options: Array  # bool[K, S]: the segments that each option discloses
+    valid: Array | None = None  # bool[U, K]: the options that each user has; None for all
+
+
+Mechanism = Callable[[Log], Menu]
+
+
+def check_size(name: str, options: int, segments: int) -> None:
+    if options > MAX_OPTIONS or segments > MAX_SEGMENTS:
+        raise UserError(
+            f"The menu of {name} is past the limit of {MAX_OPTIONS:,} options (separate:12) "
+            f"and {MAX_SEGMENTS:,} segments. Use fewer segments."
+        )
+
+
+def build_menu(mechanism: Mechanism, histories: Log, name: str) -> Menu:
+    """Calls `mechanism` and checks what it gave: on the device, a bad index would be silent."""
+
+    def require(condition: object, rule: str) -> None:
+        if not condition:
+            raise UserError(f"Mechanism {name} must {rule}.")
+
+    menu = mechanism(histories)
+    require(isinstance(menu, Menu), "return a jaxsim.Menu")
+    segment, options = np.asarray(menu.segment), np.asarray(menu.options)
+    require(
+        options.ndim == 2 and options.size and np.isin(options, (0, 1)).all(),
+        "give `options` as booleans, with a row an option and a column a segment",
+    )
+    (count, segments), users = options.shape, histories.num_users
+    check_size(name, count, segments)
+    require(
+        users * max(count, segments) <= MAX_USER_OPTIONS,
+        f"offer fewer options, or --max_users must be lower: {users:,} users x {count:,} options "
+        f"is past the limit of {MAX_USER_OPTIONS:,}",
+    )
+    require(
+        segment.shape == (histories.num_events,) and segment.dtype.kind in "biu",
+        f"give `segment` as one integer for each of the {histories.num_events:,} events",
+    )
+    require(
+        segment.min() >= 0 and segment.max() < segments,
+        f"number its segments from 0 to {segments - 1}, as `options` has {segments} columns",
+    )
+    valid = np.ones((users, count), bool) if menu.valid is None else np.asarray(menu.valid, bool)
+    require(
+        valid.shape == (users, count) and valid.any(axis=1).all(),
+        f"give `valid` the shape ({users}, {count}), with at least one option for each user",
+    )
+    return Menu(segment.astype(np.int32), options.astype(bool), valid)

@@ -1,0 +1,40 @@
+"""Picks the device, and names it."""
+
+import contextlib
+import platform
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import jax
+
+from jaxsim.errors import UserError
+
+DEVICES = ("cpu", "gpu", "tpu")
+
+
+@contextlib.contextmanager
+def on_device(kind: str | None) -> Iterator[str]:
+    """Computes on the first device of this kind, or on JAX's choice, and gives its name."""
+    if kind not in (*DEVICES, None):
+        raise UserError(f"--device must be one of {', '.join(DEVICES)}, not {kind!r}.")
+    try:
+        device = jax.local_devices(backend=kind)[0]
+    except RuntimeError as error:
+        raise UserError(
+            f"JAX finds no {kind or 'device'} here ({error}). Install this package's cuda or tpu "
+            "extra and check the driver, or use --device=cpu."
+        ) from error
+    name = processor_facts().get("model name") if device.platform == "cpu" else device.device_kind
+    # A caller's 64-bit mode would change the draws and the sums.
+    with jax.default_device(device), jax.enable_x64(False):
+        yield f"{device.platform} ({name or platform.machine()})"
+
+
+def processor_facts() -> dict[str, str]:
+    """What tells one kind of processor from another."""
+    cpuinfo = Path("/proc/cpuinfo")
+    if not cpuinfo.exists():
+        return {"model name": platform.processor()}
+    pattern = r"^(model name|flags|Features|CPU part)\s*: (.*)$"
+    return dict(re.findall(pattern, cpuinfo.read_text(), re.MULTILINE))

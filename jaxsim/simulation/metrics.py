@@ -1,0 +1,56 @@
+"""Means over users, for one epoch or several. They are taken on the host, in 64 bits."""
+
+from typing import Any
+
+import numpy as np
+
+from jaxsim.errors import DivergenceError
+from jaxsim.simulation.step import Run, UserResults
+
+Row = dict[str, Any]
+
+
+def check_finite(utility: np.ndarray, model: str) -> None:
+    if np.isnan(utility).any():
+        raise DivergenceError(
+            f"Training diverged: {model} gave NaN scores. Use a lower --learning_rate."
+        )
+
+
+def ndcg_columns(utility: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(("ndcg", "audit_ndcg"), np.moveaxis(utility, -1, 0), strict=False))
+
+
+def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
+    """float64[U] by name: each user's means over the epochs that `results` ([E, U]) holds."""
+    disclosed = np.asarray(results.disclosed)
+    columns = {
+        **ndcg_columns(np.asarray(results.utility)),
+        "disclosed": disclosed / history_lengths(run),
+        "disclosers": disclosed > 0,
+        "reward": np.asarray(results.reward),
+        "exploring": np.asarray(results.choice) != np.asarray(results.greedy),
+    }
+    return {name: column.mean(axis=0, dtype=float) for name, column in columns.items()}
+
+
+def history_lengths(run: Run) -> np.ndarray:
+    return np.asarray(run.sizes).sum(axis=1)
+
+
+def members(run: Run) -> dict[str, np.ndarray]:
+    """bool[U] for each group that has anyone in it."""
+    masks = {name: np.asarray(run.group) == index for index, name in enumerate(run.group_names)}
+    return {name: mask for name, mask in masks.items() if mask.any()}
+
+
+def means(run: Run, results: UserResults) -> tuple[Row, dict[str, Row]]:
+    """The means over everyone, and over each group."""
+    columns, lengths = per_user(run, results), history_lengths(run)
+
+    def over(users: np.ndarray | slice) -> Row:
+        row = {name: float(column[users].mean()) for name, column in columns.items()}
+        share_of_events = np.average(columns["disclosed"][users], weights=lengths[users])
+        return row | {"disclosed_events": float(share_of_events)}
+
+    return over(slice(None)), {name: over(mask) for name, mask in members(run).items()}

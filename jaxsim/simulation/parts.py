@@ -1,0 +1,148 @@
+"""Finds the mechanism, policy and recommenders that the settings name, ours or the user's."""
+
+import ast
+import dataclasses
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsim.data.log import Log
+from jaxsim.errors import UserError
+from jaxsim.mechanisms.menu import Mechanism
+from jaxsim.mechanisms.percentage import MECHANISMS
+from jaxsim.recommenders.base import Recommender
+from jaxsim.recommenders.gru4rec import RECIPES, GRU4Rec
+from jaxsim.recommenders.popularity import Popularity
+from jaxsim.simulation.settings import Scope, Settings, suggest
+from jaxsim.users.epsilon_greedy import EpsilonGreedy
+from jaxsim.users.policy import Policy
+
+Part = TypeVar("Part", Policy, Recommender)
+
+RECOMMENDERS = {"gru4rec": GRU4Rec, "popularity": Popularity}
+# The names that each flag knows.
+OURS: dict[str, Mapping[str, Any]] = {
+    "mechanism": MECHANISMS,
+    "policy": {"epsilon_greedy": EpsilonGreedy},
+    "model": RECOMMENDERS,
+    "calibration_model": RECOMMENDERS,
+}
+
+
+def find_mechanism(spec: Any) -> Mechanism:
+    function, arguments = look_up("mechanism", spec)
+    _check_call("mechanism", spec, function, [None, *arguments])
+
+    def mechanism(histories: Log) -> Any:
+        return function(histories, *arguments)
+
+    if function in MECHANISMS.values():  # Refuse separate:30 before any data is fetched or read.
+        one, ids = np.zeros(1, np.int32), np.array([""], object)
+        mechanism(Log(one, one, np.arange(2), ids, ids))
+    return mechanism
+
+
+def find_policy(settings: Settings) -> Policy:
+    policy = _build("policy", settings.policy, Policy)
+    return _configure(policy, settings.policy, settings.within(Scope.POLICY))
+
+
+def find_recommender(settings: Settings) -> Recommender:
+    recommender = _build("model", settings.model, Recommender)
+    if isinstance(recommender, GRU4Rec):
+        recommender = recommender.replace(**RECIPES[settings.recipe])
+    return _configure(recommender, settings.model, settings.within(Scope.MODEL))
+
+
+def find_calibration_model(settings: Settings) -> Recommender:
+    return _build("calibration_model", settings.calibration_model, Recommender)
+
+
+def with_array_leaves(part: Part) -> Part:
+    """Fixed dtypes, not weakly typed Python numbers, so that runs stack and share a compilation."""
+    return jax.tree.map(lambda leaf: jnp.asarray(np.asarray(leaf)), part)
+
+
+def name_of(spec: Any) -> str:
+    if isinstance(spec, str):
+        return spec
+    if isinstance(spec, functools.partial):
+        return name_of(spec.func)
+    return getattr(spec, "__name__", type(spec).__name__)
+
+
+def look_up(flag: str, spec: Any) -> tuple[Any, list[Any]]:
+    """What `name[:arguments]` or `module:name[:arguments]` means. An object means itself."""
+    if not isinstance(spec, str):
+        return spec, []
+    ours = OURS[flag]
+    head, _, rest = spec.partition(":")
+    if head in ours:
+        return ours[head], _arguments(rest)
+    name, _, rest = rest.partition(":")
+    if not name.isidentifier():
+        raise UserError(
+            f"There is no --{flag}={spec}.{suggest(head, ours)} Use one of {', '.join(ours)}, "
+            "or module:name for your own."
+        )
+    try:
+        module = importlib.import_module(head)
+    except Exception as error:  # The user's own file can raise anything.
+        raise UserError(
+            f"Cannot import '{head}' for --{flag}={spec} ({type(error).__name__}: {error}). "
+            "Name a file that runs, without its .py, in this folder or on PYTHONPATH."
+        ) from error
+    if not hasattr(module, name):
+        raise UserError(f"Module {head} defines no '{name}'.{suggest(name, vars(module))}")
+    return getattr(module, name), _arguments(rest)
+
+
+def _arguments(text: str) -> list[Any]:
+    def literal(word: str) -> Any:
+        try:
+            return ast.literal_eval(word)
+        except (ValueError, SyntaxError):
+            return word
+
+    return [literal(word) for word in text.split("/")] if text else []
+
+
+def _check_call(flag: str, spec: Any, function: Callable, arguments: list[Any]) -> None:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError as error:
+        raise UserError(
+            f"Cannot call --{flag}={name_of(spec)}: {error}. "
+            "Arguments follow a colon, as in latest:16."
+        ) from None
+
+
+def _build(flag: str, spec: Any, base: type[Part]) -> Part:
+    part, arguments = look_up(flag, spec)
+    if callable(part):
+        _check_call(flag, spec, part, arguments)
+        part, arguments = part(*arguments), []
+    if not isinstance(part, base) or arguments:
+        raise UserError(
+            f"--{flag}={name_of(spec)} must be a subclass of jaxsim.{base.__name__}, "
+            "or an instance of one with no arguments after it."
+        )
+    if any(np.asarray(leaf).dtype.kind not in "biuf" for leaf in jax.tree.leaves(part)):
+        raise UserError(
+            f"--{flag}={name_of(spec)} has a field that is no number. Give it a number, or declare "
+            "the field with flax.struct.field(pytree_node=False)."
+        )
+    return part
+
+
+def _configure(part: Part, spec: Any, values: Mapping[str, Any]) -> Part:
+    given = {name: value for name, value in values.items() if value is not None}
+    for name in given.keys() - {field.name for field in dataclasses.fields(part)}:
+        raise UserError(f"--{name} means nothing to {name_of(spec)}. Leave it out.")
+    return part.replace(**given)

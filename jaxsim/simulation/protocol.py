@@ -1,0 +1,130 @@
+"""From settings to what is measured: the log, the held-out items and the way they are ranked."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsim.data.events import Events
+from jaxsim.data.log import Log, Rows
+from jaxsim.data.prepare import hold_out, prepare
+from jaxsim.data.sources import read_source
+from jaxsim.errors import UserError
+from jaxsim.recommenders.base import Recommender
+from jaxsim.recommenders.negatives import draw_negatives
+from jaxsim.recommenders.training import GradientRecommender, Validation
+from jaxsim.simulation.evaluation import Evaluation
+from jaxsim.simulation.keys import Purpose, key_for
+from jaxsim.simulation.parts import with_array_leaves
+from jaxsim.simulation.settings import Scope, Settings, check_settings
+
+Data = str | os.PathLike[str] | Rows | Log
+
+MAX_REPEAT_SHARE = 0.05
+MAX_ITEMS_RANKED_IN_FULL = 10_000
+DEFAULT_EVAL_NEGATIVES = 1000
+
+
+def load(data: Data = "synthetic", **settings: Any) -> Log:
+    """Reads, filters and orders a log. `settings` are the flags of `jaxsim data`."""
+    return load_with(data, settings_for(data, Scope.DATA, settings))
+
+
+def settings_for(data: Data, scope: Scope, given: Mapping[str, Any]) -> Settings:
+    """A log that is already loaded brings its own data settings."""
+    checked = check_settings(scope, given)
+    fixed = data.prepared_with if isinstance(data, Log) else {}
+    for name, value in fixed.items():
+        if checked.get(name, value) != value:
+            raise UserError(
+                f"This log was loaded with {name}={value!r}, but the settings or their preset ask "
+                f"for {checked[name]!r}. Give jaxsim.load the same ones."
+            )
+    return Settings(**checked | fixed)
+
+
+def load_with(data: Data, settings: Settings) -> Log:
+    if isinstance(data, Log):
+        return data
+    if not isinstance(data, str | os.PathLike | Rows):
+        raise UserError(f"The data must be a name, a path or a log, not a {type(data).__name__}.")
+    rows = data if isinstance(data, Rows) else read_source(data)
+    chosen = settings.within(Scope.LOG)
+    return dataclasses.replace(prepare(rows, **chosen), prepared_with=chosen)
+
+
+@dataclasses.dataclass(frozen=True)
+class Protocol:
+    settings: Settings  # with the seen filter and the number of negatives settled
+    log: Log
+    histories: Log
+    events: Events  # the histories, on the device
+    key: jax.Array
+    evaluation: Evaluation
+    notes: tuple[str, ...]  # what the data decided, and why
+
+    def adapt(self, recommender: Recommender) -> Recommender:
+        """`recommender`, ready for the step, and validating in the way that it will be tested."""
+        if isinstance(recommender, GradientRecommender):
+            skip_seen = self.settings.seen_filter != "none"
+            validation = Validation(skip_seen, self.settings.eval_negatives or 0)
+            recommender = recommender.replace(validation=validation)
+        return with_array_leaves(recommender)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "seed": self.settings.seed,
+            "users": self.histories.num_users,
+            "dropped_users": self.log.num_users - self.histories.num_users,
+            "items": self.log.num_items,
+            "seen_filter": self.settings.seen_filter,
+            "eval_negatives": self.settings.eval_negatives,
+            "notes": list(self.notes),
+        }
+
+
+def make_protocol(log: Log, settings: Settings) -> Protocol:
+    histories, held_out = hold_out(log, 1 + settings.audit_items)
+    seen_filter, negatives, notes = settings.seen_filter, settings.eval_negatives, []
+    if dropped := log.num_users - histories.num_users:
+        notes.append(
+            f"Users dropped for having no history before their held-out events: {dropped}."
+        )
+    if seen_filter is None:
+        repeats = histories.repeat_share()
+        seen_filter = "none" if repeats > MAX_REPEAT_SHARE else "all"
+        if seen_filter == "none":
+            notes.append(
+                f"Seen items stay in the ranking, because {repeats:.0%} of the events repeat an "
+                "item. --seen_filter=all leaves them out."
+            )
+    if negatives is None:
+        negatives = DEFAULT_EVAL_NEGATIVES if log.num_items > MAX_ITEMS_RANKED_IN_FULL else 0
+        if negatives:
+            notes.append(
+                f"NDCG is against {negatives:,} sampled items, because the catalogue has over "
+                f"{MAX_ITEMS_RANKED_IN_FULL:,}. --eval_negatives=0 ranks among all."
+            )
+
+    events, key = histories.to_device(), jax.random.key(np.uint32(settings.seed))
+    targets, drawn = _draw(key, events, held_out, negatives)
+    evaluation = Evaluation(targets, drawn, seen_filter, settings.cold_start)
+    settings = dataclasses.replace(settings, seen_filter=seen_filter, eval_negatives=negatives)
+    return Protocol(settings, log, histories, events, key, evaluation, tuple(notes))
+
+
+@functools.partial(jax.jit, static_argnames="negatives")
+def _draw(
+    root: jax.Array, events: Events, held_out: np.ndarray, negatives: int
+) -> tuple[jax.Array, jax.Array | None]:
+    """Which held-out item pays each user's reward, and the negatives."""
+    swap = jax.random.bernoulli(key_for(root, Purpose.AUDIT), shape=(events.num_users, 1))
+    targets = jnp.where(swap, held_out[:, ::-1], held_out)
+    if not negatives:
+        return targets, None
+    return targets, draw_negatives(key_for(root, Purpose.NEGATIVES), events, negatives)

@@ -1,0 +1,220 @@
+"""Every setting, once: the library's keywords and the command's flags both come from here."""
+
+import dataclasses
+import difflib
+import enum
+import math
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from jaxsim.errors import UserError
+from jaxsim.recommenders.gru4rec import RECIPES
+from jaxsim.recommenders.losses import LOSSES
+from jaxsim.recommenders.training import OPTIMIZERS, STOPPING_METRICS
+from jaxsim.simulation.evaluation import COLD_STARTS, SEEN_FILTERS
+
+PRESETS = {"paper": {"audit_items": 0, "ties": "file", "cold_start": "model"}}
+MAX_GROUPS = 8
+
+
+class Scope(enum.IntEnum):
+    """What a setting acts on. A command takes its own scope and those before it."""
+
+    LOG = 0
+    DATA = 1
+    MODEL = 2  # a field of the recommender
+    TRAIN = 3
+    POLICY = 4  # a field of the policy
+    RUN = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Kind:
+    """`cast` takes a flag's text or a Python value, and raises ValueError or TypeError."""
+
+    expected: str
+    cast: Callable[[Any], Any]
+
+
+def _checked(value: Any, valid: bool) -> Any:
+    if not valid:
+        raise ValueError(value)
+    return value
+
+
+def _whole(low: int, high: int = 2**31 - 1) -> Kind:
+    def cast(value: Any) -> int:
+        number = int(_checked(value, isinstance(value, str | numbers.Integral)))
+        return _checked(number, low <= number <= high)
+
+    return Kind(f"a whole number from {low:,} to {high:,}", cast)
+
+
+def _real(low: float, high: float) -> Kind:
+    expected = f"a number from {low:g} to {high:g}"
+    return Kind(expected, lambda value: _checked(float(value), low <= float(value) <= high))
+
+
+def _one_of(choices: Iterable[str]) -> Kind:
+    return Kind(f"one of {', '.join(choices)}", lambda value: _checked(value, value in choices))
+
+
+def _per_group(value: Any) -> tuple[float, ...]:
+    parts = value.split("/") if isinstance(value, str) else value
+    parts = [parts] if isinstance(parts, numbers.Real) else list(parts)
+    return tuple(map(_real(0, 1e9).cast, _checked(parts, 1 <= len(parts) <= MAX_GROUPS)))
+
+
+PER_GROUP = Kind(
+    f"up to {MAX_GROUPS} numbers from 0 to 1e9 with / between, as in 0/1/10", _per_group
+)
+SWITCH = Kind("true or false", lambda value: _checked(value, isinstance(value, bool)))
+PART = Kind("a name, or module:name", lambda value: value)  # `parts` looks it up.
+
+
+def _setting(scope: Scope, kind: Kind, default: Any, meaning: str) -> Any:
+    metadata = {"scope": scope, "kind": kind, "meaning": meaning}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def _model(kind: Kind, meaning: str) -> Any:
+    return _setting(Scope.MODEL, kind, None, f"{meaning} The recipe sets the default.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """None leaves a value to the data, the recipe or the policy."""
+
+    preset: str | None = _setting(
+        Scope.DATA,
+        _one_of(PRESETS),
+        None,
+        "paper stands for --audit_items=0 --ties=file --cold_start=model. A flag beside it wins.",
+    )
+    min_user_events: int = _setting(Scope.LOG, _whole(0), 41, "Drop users with fewer events.")
+    min_item_events: int = _setting(Scope.LOG, _whole(0), 6, "Drop items with fewer events.")
+    max_users: int | None = _setting(
+        Scope.LOG, _whole(1), None, "Sample this many users after the filter, alike for all seeds."
+    )
+    ties: str = _setting(
+        Scope.LOG,
+        _one_of(("random", "file")),
+        "random",
+        "The order of a user's events with equal times: a fixed shuffle, or the file's.",
+    )
+    audit_items: int = _setting(
+        Scope.DATA, _whole(0, 1), 1, "Also hold out an item that pays no reward."
+    )
+
+    model: Any = _setting(Scope.TRAIN, PART, "gru4rec", "The recommender: gru4rec or popularity.")
+    recipe: str = _setting(Scope.TRAIN, _one_of(RECIPES), "fast", "How GRU4Rec is trained.")
+    seed: int = _setting(Scope.TRAIN, _whole(0, 2**32 - 1), 0, "Fixes every random draw.")
+    seen_filter: str | None = _setting(
+        Scope.TRAIN,
+        _one_of(SEEN_FILTERS),
+        None,
+        "Which of a user's own items are left out of their ranking. "
+        "By default all, or none where over 5% of the events are repeats.",
+    )
+    cold_start: str = _setting(
+        Scope.TRAIN,
+        _one_of(COLD_STARTS),
+        "popularity",
+        "The list for a user who discloses nothing.",
+    )
+    eval_negatives: int | None = _setting(
+        Scope.TRAIN,
+        _whole(0),
+        None,
+        "Rank against this many sampled items, or against all if 0. "
+        "By default 0, or 1000 above 10,000 items.",
+    )
+
+    width: int | None = _model(_whole(1, 4096), "The size of embeddings and of the state.")
+    dropout: float | None = _model(_real(0, 0.99), "The share of inputs and outputs dropped.")
+    context: int | None = _model(_whole(1, 4096), "Events in a training row, and scored from.")
+    batch_rows: int | None = _model(_whole(1, 4096), "Rows in a batch.")
+    loss: str | None = _model(_one_of(LOSSES), "The training loss.")
+    negatives: int | None = _model(_whole(1, 2**16), "Negatives that a target is trained against.")
+    shared_negatives: bool | None = _model(SWITCH, "Draw negatives once a batch, not per target.")
+    optimizer: str | None = _model(_one_of(OPTIMIZERS), "The optimizer.")
+    learning_rate: float | None = _model(_real(1e-12, 1e38), "Its rate.")
+    embedding_rate_factor: float | None = _model(_real(0, 1e3), "Scales the rate of embeddings.")
+    average_weights: bool | None = _model(SWITCH, "Use a moving average of the weights.")
+    stopping_metric: str | None = _model(_one_of(STOPPING_METRICS), "What validation measures.")
+    min_gain: float | None = _model(_real(0, 1), "The least rise in it that counts as a gain.")
+    patience: int | None = _model(_whole(1), "Stop after this many passes without a gain.")
+    max_passes: int | None = _model(_whole(1), "Stop after this many passes at the latest.")
+
+    mechanism: Any = _setting(
+        Scope.RUN,
+        PART,
+        "latest:4",
+        "The menu: full, all_or_nothing, latest:M, oldest:M, separate:M, or your own module:name.",
+    )
+    epochs: int | None = _setting(
+        Scope.RUN, _whole(1), None, "By default 400, or 12 for each option if that is more."
+    )
+    weights: tuple[float, ...] = _setting(
+        Scope.RUN, PER_GROUP, (0.0, 1.0, 10.0), "How much privacy weighs with each group (w)."
+    )
+    shares: tuple[float, ...] | None = _setting(
+        Scope.RUN, PER_GROUP, None, "The groups' relative sizes. By default equal."
+    )
+    indifferent_users: str = _setting(
+        Scope.RUN,
+        _one_of(("disclose", "learn")),
+        "disclose",
+        "Whether users with w = 0 always disclose all that they can, or learn like the others.",
+    )
+    policy: Any = _setting(
+        Scope.RUN, PART, "epsilon_greedy", "How users choose: epsilon_greedy, or your module:name."
+    )
+    initial_epsilon: float | None = _setting(
+        Scope.POLICY,
+        _real(0, 1),
+        None,
+        "The chance of exploring in the first epoch. By default 0.5.",
+    )
+    calibration_model: Any = _setting(
+        Scope.RUN, PART, "gru4rec", "The recommender that sets each user's lambda, on its defaults."
+    )
+
+    def __post_init__(self) -> None:
+        shares = self.shares
+        if shares is not None and (len(shares) != len(self.weights) or math.fsum(shares) == 0):
+            raise UserError(
+                f"--shares needs a number for each of the {len(self.weights)} --weights, "
+                "and at least one above 0."
+            )
+
+    def within(self, scope: Scope) -> dict[str, Any]:
+        """The settings of exactly this scope."""
+        fields = dataclasses.fields(self)
+        return {f.name: getattr(self, f.name) for f in fields if f.metadata["scope"] == scope}
+
+
+def fields_up_to(scope: Scope) -> dict[str, dataclasses.Field]:
+    return {f.name: f for f in dataclasses.fields(Settings) if f.metadata["scope"] <= scope}
+
+
+def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
+    """`given`, cast and checked, on top of its preset. None counts as not given."""
+    fields, checked = fields_up_to(scope), {}
+    for name, value in given.items():
+        if name not in fields:
+            raise UserError(f"There is no setting '{name}' here.{suggest(name, fields)}")
+        if value is not None:
+            kind = fields[name].metadata["kind"]
+            try:
+                checked[name] = kind.cast(value)
+            except (TypeError, ValueError):
+                raise UserError(f"--{name} must be {kind.expected}, not {value!r}.") from None
+    preset = PRESETS.get(checked.get("preset", ""), {})
+    return {name: value for name, value in preset.items() if name in fields} | checked
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {close[0]}?" if close else ""

@@ -1,0 +1,32 @@
+"""What the simulation asks of a user's policy."""
+
+from typing import Any
+
+import jax
+from flax import struct
+
+PolicyState = Any  # Any pytree of arrays.
+
+
+class Offer(struct.PyTreeNode):
+    """One user's choice, and all that a policy knows of the platform."""
+
+    allowed: jax.Array  # bool[K]: the options that may be chosen now
+    cost: jax.Array  # float32[K]: each option's privacy cost, before λ
+    size: jax.Array  # int32[]: how many options this user's menu has
+
+
+class Policy(struct.PyTreeNode):
+    """Written for one user, in JAX: the step maps it over all of them."""
+
+    def init(self, offer: Offer) -> PolicyState:
+        raise NotImplementedError
+
+    def select(
+        self, state: PolicyState, key: jax.Array, epoch: jax.Array, offer: Offer
+    ) -> tuple[jax.Array, jax.Array]:
+        """The option taken, and the one that the user thinks best. Both must be allowed."""
+        raise NotImplementedError
+
+    def update(self, state: PolicyState, choice: jax.Array, reward: jax.Array) -> PolicyState:
+        raise NotImplementedError
