@@ -1,5 +1,6 @@
 """GRU4Rec (Hidasi et al., 2016): one GRU layer, with tied input and output embeddings."""
 
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -13,7 +14,7 @@ from jaxsim.recommenders.dropout import dropout_scale
 from jaxsim.recommenders.gru import recur
 from jaxsim.recommenders.losses import Rivals, ranking_loss, shared_sampler
 from jaxsim.recommenders.sequences import Pairs, next_item_batches
-from jaxsim.recommenders.training import GradientRecommender, Objective, Shuffle
+from jaxsim.recommenders.training import Batch, GradientRecommender, Shuffle
 
 EMBEDDING_STD = 0.1
 PASS_THROUGH = 2.0
@@ -85,37 +86,38 @@ class GRU4Rec(GradientRecommender, kw_only=True):
         return Network(training.num_items, self.width).init(key, inputs, restart)
 
     def batches(self, training: Events) -> Shuffle:
-        return next_item_batches(training, self.batch_rows, self.context)
-
-    def objective(self, training: Events) -> Objective:
-        network, num_items = Network(training.num_items, self.width), training.num_items
+        shuffle_pairs = next_item_batches(training, self.batch_rows, self.context)
         draw_shared = shared_sampler(training.item_counts(), self.negatives)
 
-        def draw_rivals(key: jax.Array, targets: int) -> Rivals:
+        def draw_rivals(key: jax.Array) -> Rivals:
             if self.loss == "full_softmax":
-                return Rivals(jnp.arange(num_items), 0.0)
+                return Rivals(jnp.arange(training.num_items), 0.0)
             if self.shared_negatives:
                 return draw_shared(key)
-            return Rivals(jax.random.randint(key, (targets, self.negatives), 0, num_items), 0.0)
+            shape = (self.batch_rows * self.context, self.negatives)
+            return Rivals(jax.random.randint(key, shape, 0, training.num_items), 0.0)
 
-        def mean_loss(params: Model, key: jax.Array, batch: Pairs) -> jax.Array:
-            dropout_key, rival_key = jax.random.split(key)
-            target, size = batch.target.ravel(), batch.target.size
-            rivals = draw_rivals(rival_key, size)
-            # One gather, so that the gradient is one scatter into one table.
-            wanted = jnp.concatenate([batch.item.ravel(), target, rivals.item.ravel()])
-            inputs, own, others = jnp.split(params["params"]["embedding"][wanted], [size, 2 * size])
+        def shuffle(key: jax.Array) -> tuple[jax.Array, Callable[[jax.Array], Batch]]:
+            pair_key, rival_key = jax.random.split(key)
+            steps, pairs_at = shuffle_pairs(pair_key)
+            return steps, lambda at: (pairs_at(at), draw_rivals(jax.random.fold_in(rival_key, at)))
 
-            scale = dropout_scale(dropout_key, self.dropout, (2, *inputs.shape))
-            inputs = (inputs * scale[0]).reshape(*batch.item.shape, -1)
-            states = jnp.asarray(network.apply(params, inputs, batch.restart))
-            states = states.reshape(size, -1) * scale[1]
+        return shuffle
 
-            scores = _match(states, others.reshape(*rivals.item.shape, -1))
-            losses = ranking_loss(self.loss, target, (states * own).sum(axis=-1), rivals, scores)
-            return jnp.mean(losses * batch.real.ravel())
+    def objective(self, params: Model, key: jax.Array, batch: tuple[Pairs, Rivals]) -> jax.Array:
+        (pairs, rivals), embedding = batch, params["params"]["embedding"]
+        target, size = pairs.target.ravel(), pairs.target.size
+        # One gather, so that the gradient is one scatter into one table.
+        wanted = jnp.concatenate([pairs.item.ravel(), target, rivals.item.ravel()])
+        inputs, own, others = jnp.split(embedding[wanted], [size, 2 * size])
 
-        return mean_loss
+        scale = dropout_scale(key, self.dropout, (2, *inputs.shape))
+        inputs = (inputs * scale[0]).reshape(*pairs.item.shape, -1)
+        states = _states(params, inputs, pairs.restart).reshape(size, -1) * scale[1]
+
+        scores = _match(states, others.reshape(*rivals.item.shape, -1))
+        losses = ranking_loss(self.loss, target, (states * own).sum(axis=-1), rivals, scores)
+        return jnp.mean(losses * pairs.real.ravel())
 
     def score(
         self, model: Model, view: Events, users: jax.Array, items: jax.Array | None
@@ -124,10 +126,14 @@ class GRU4Rec(GradientRecommender, kw_only=True):
         context, real = view.latest(users, self.context)
         # Restarting after every padded slot leaves an empty history one step on a zero input.
         restart = ~jnp.pad(real[:-1], ((1, 0), (0, 0)))
-        inputs = embedding[context] * real[..., None]
-        states = jnp.asarray(Network(view.num_items, self.width).apply(model, inputs, restart))
+        states = _states(model, embedding[context] * real[..., None], restart)
         candidates = embedding if items is None else embedding[items]
         return _match(states[-1], candidates, jax.lax.Precision.HIGHEST)
+
+
+def _states(params: Model, inputs: jax.Array, restart: jax.Array) -> jax.Array:
+    network = Network(*params["params"]["embedding"].shape)
+    return jnp.asarray(network.apply(params, inputs, restart))
 
 
 def _match(

@@ -25,11 +25,12 @@ def shared_sampler(counts: jax.Array, size: int) -> Callable[[jax.Array], Rivals
     mass = jnp.sqrt(counts + 1)
     edges = jnp.cumsum(mass)
     stride = edges[-1] / size
+    log_weight = jnp.log(stride / mass)
 
     def draw(key: jax.Array) -> Rivals:
         points = (jnp.arange(size) + jax.random.uniform(key, (size,))) * stride  # one a stratum
         item = jnp.searchsorted(edges[:-1], points, method="scan_unrolled")
-        return Rivals(item, jnp.log(stride / mass[item]))
+        return Rivals(item, log_weight[item])
 
     return draw
 

@@ -18,8 +18,6 @@ from jaxsim.recommenders.stopping import stop_early
 Batch = Any
 # key -> the number of steps in a pass, and step -> batch
 Shuffle = Callable[[jax.Array], tuple[jax.Array, Callable[[jax.Array], Batch]]]
-# params, key, batch -> loss
-Objective = Callable[[Model, jax.Array, Batch], jax.Array]
 
 OPTIMIZERS = {
     "adam": optax.adam,
@@ -65,24 +63,27 @@ class GradientRecommender(Recommender, kw_only=True):
     def batches(self, training: Events) -> Shuffle:
         raise NotImplementedError
 
-    def objective(self, training: Events) -> Objective:
+    def objective(self, params: Model, key: jax.Array, batch: Batch) -> jax.Array:
         raise NotImplementedError
 
     def fit(self, key: jax.Array, view: Events) -> tuple[Model, FitInfo]:
         init_key, validation_key, pass_key = jax.random.split(key, 3)
         training, held_back = view.split_last()
-        shuffle, gradient = self.batches(training), jax.grad(self.objective(training))
+        shuffle, gradient = self.batches(training), jax.grad(self.objective)
         optimizer = OPTIMIZERS[self.optimizer](self.learning_rate)
 
         def train_pass(index: jax.Array, learner: _Learner) -> tuple[_Learner, Model, jax.Array]:
             shuffle_key, step_key = jax.random.split(jax.random.fold_in(pass_key, index))
             steps, batch_at = shuffle(shuffle_key)
 
-            def train_step(step: jax.Array, learner: _Learner) -> _Learner:
-                slope = gradient(learner.params, jax.random.fold_in(step_key, step), batch_at(step))
-                return self._descend(optimizer, learner, slope)
+            # Each batch is made a step ahead. XLA would else fuse its gathers into the loss, and
+            # repeat them for every score.
+            def train_step(step: jax.Array, carry: tuple[_Learner, Batch]) -> tuple[_Learner, Batch]:
+                learner, batch = carry
+                slope = gradient(learner.params, jax.random.fold_in(step_key, step), batch)
+                return self._descend(optimizer, learner, slope), batch_at(step + 1)
 
-            learner = jax.lax.fori_loop(0, steps, train_step, learner)
+            learner, _ = jax.lax.fori_loop(0, steps, train_step, (learner, batch_at(jnp.int32(0))))
             return learner, learner.average if self.average_weights else learner.params, steps
 
         params = self.init(init_key, training)
