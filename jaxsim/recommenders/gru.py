@@ -9,11 +9,12 @@ Arrays = tuple[jax.Array, ...]
 
 
 @jax.custom_vjp
-def recur(drive: jax.Array, weight: jax.Array, carry_over: jax.Array) -> jax.Array:
+def recur(drive: Arrays, weight: jax.Array, carry_over: jax.Array) -> jax.Array:
     """The states [L, B, H] of B sequences that start from zero.
 
     Args:
-        drive: [L, B, 3H], the projected inputs of the reset, update and new gates.
+        drive: the projected inputs [L, B, H] of the reset, update and new gates. As slices of one
+            array, they would keep XLA from vectorizing the cell.
         weight: [H, 3H], the recurrent weights of the same gates.
         carry_over: [L, B, 1], 0 where the state restarts before the step, and else 1.
     """
@@ -21,12 +22,11 @@ def recur(drive: jax.Array, weight: jax.Array, carry_over: jax.Array) -> jax.Arr
 
 
 def _forward(
-    drive: jax.Array, weight: jax.Array, carry_over: jax.Array
+    drive: Arrays, weight: jax.Array, carry_over: jax.Array
 ) -> tuple[jax.Array, tuple[jax.Array, Arrays]]:
     def cell(state: jax.Array, inputs: Arrays) -> tuple[jax.Array, Any]:
-        drive, carry_over = inputs
+        drive_reset, drive_update, drive_new, carry_over = inputs
         previous = state * carry_over
-        drive_reset, drive_update, drive_new = jnp.split(drive, 3, axis=-1)
         echo_reset, echo_update, echo_new = jnp.split(previous @ weight, 3, axis=-1)
         reset = _sigmoid(drive_reset + echo_reset)
         update = _sigmoid(drive_update + echo_update)
@@ -34,14 +34,14 @@ def _forward(
         state = new + update * (previous - new)
         return state, (state, previous, reset, update, new, echo_new)
 
-    start = jnp.zeros((drive.shape[1], weight.shape[0]), drive.dtype)
-    _, (states, *saved) = jax.lax.scan(cell, start, (drive, carry_over))
+    start = jnp.zeros_like(drive[0][0])
+    _, (states, *saved) = jax.lax.scan(cell, start, (*drive, carry_over))
     return states, (weight, (carry_over, *saved))
 
 
 def _backward(
     residuals: tuple[jax.Array, Arrays], d_states: jax.Array
-) -> tuple[jax.Array, jax.Array, None]:
+) -> tuple[Arrays, jax.Array, None]:
     weight, saved = residuals
     width, transposed = weight.shape[0], weight.T
 
@@ -51,7 +51,7 @@ def _backward(
         d_new = d_state * (1 - update) * (1 - new * new)
         d_update = d_state * (previous - new) * update * (1 - update)
         d_reset = d_new * echo_new * reset * (1 - reset)
-        d_drive = jnp.concatenate([d_reset, d_update, d_new], axis=-1)
+        d_drive = (d_reset, d_update, d_new)
         d_echo = jnp.concatenate([d_reset, d_update, d_new * reset], axis=-1)
         return (d_state * update + d_echo @ transposed) * carry_over, (d_drive, d_echo)
 

@@ -41,25 +41,25 @@ class Network(nn.Module):
     width: int
 
     def setup(self) -> None:
-        gates = (self.width, 3 * self.width)
         uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
 
-        def passing_through(key: jax.Array) -> jax.Array:
+        def passing_through(key: jax.Array, shape: Any, dtype: Any = jnp.float32) -> jax.Array:
             # The state starts as a fading mean of the inputs, which saves a pass of training.
-            return uniform(key, gates) + PASS_THROUGH * jnp.eye(*gates, k=2 * self.width)
+            return uniform(key, shape, dtype) + PASS_THROUGH * jnp.eye(self.width)
 
         self.embedding = self.param(
             "embedding", nn.initializers.normal(EMBEDDING_STD), (self.num_items, self.width)
         )
-        self.input_weight = self.param("input_weight", passing_through)
-        self.bias = self.param("bias", nn.initializers.zeros, gates[1:])
-        self.recurrent_weight = self.param("recurrent_weight", uniform, gates)
+        self.reset = nn.Dense(self.width, kernel_init=uniform)
+        self.update = nn.Dense(self.width, kernel_init=uniform)
+        self.new = nn.Dense(self.width, kernel_init=passing_through)
+        self.recurrent = self.param("recurrent", uniform, (self.width, 3 * self.width))
 
     def __call__(self, inputs: jax.Array, restart: jax.Array) -> jax.Array:
         """States [L, B, H] from embedded items [L, B, H], restarting where `restart` [L, B]."""
-        drive = inputs.reshape(-1, self.width) @ self.input_weight + self.bias
-        carry_over = 1 - restart[..., None].astype(drive.dtype)
-        return recur(drive.reshape(*restart.shape, -1), self.recurrent_weight, carry_over)
+        flat, gates = inputs.reshape(-1, self.width), (self.reset, self.update, self.new)
+        drive = tuple(gate(flat).reshape(inputs.shape) for gate in gates)
+        return recur(drive, self.recurrent, 1 - restart[..., None].astype(inputs.dtype))
 
 
 class GRU4Rec(GradientRecommender, kw_only=True):
