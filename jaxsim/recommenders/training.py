@@ -78,7 +78,9 @@ class GradientRecommender(Recommender, kw_only=True):
 
             # Each batch is made a step ahead. XLA would else fuse its gathers into the loss, and
             # repeat them for every score.
-            def train_step(step: jax.Array, carry: tuple[_Learner, Batch]) -> tuple[_Learner, Batch]:
+            def train_step(
+                step: jax.Array, carry: tuple[_Learner, Batch]
+            ) -> tuple[_Learner, Batch]:
                 learner, batch = carry
                 slope = gradient(learner.params, jax.random.fold_in(step_key, step), batch)
                 return self._descend(optimizer, learner, slope), batch_at(step + 1)
