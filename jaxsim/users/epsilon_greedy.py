@@ -7,6 +7,8 @@ from flax import struct
 from jaxsim.users.policy import Offer, Policy
 
 HALF_LIFE_PER_OPTION = 3
+# Eq. 13 makes all and nothing worth the same at w = 1. Rounding must not decide between them.
+EQUAL_WITHIN = 1e-6
 
 
 class Estimates(struct.PyTreeNode):
@@ -28,7 +30,7 @@ class EpsilonGreedy(Policy):
     ) -> tuple[jax.Array, jax.Array]:
         value = jnp.where(offer.allowed, state.value, -jnp.inf)
         # Many users score 0 whatever they do: breaking their ties at random would disclose data.
-        greedy = jnp.argmin(jnp.where(value == value.max(), offer.cost, jnp.inf))
+        greedy = jnp.argmin(jnp.where(value >= value.max() - EQUAL_WITHIN, offer.cost, jnp.inf))
 
         coin, point = jax.random.uniform(key, (2,))
         odds = offer.allowed / (state.count + 1)  # Eq. 15
