@@ -1,0 +1,73 @@
+"""Times each command and its library call, on each input that is given.
+
+    python benchmarks/features.py synthetic ml-100k ml-1m
+
+A command is a new process, first with an empty compilation cache and then with a warm one.
+The library is called twice in this process; the second call has nothing to compile.
+"""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from absl import app, flags
+
+import jaxsim
+from jaxsim.cache import cache_folder
+
+EPOCHS = flags.DEFINE_integer("epochs", 5, "The length of the timed run.", lower_bound=1)
+
+
+def time_command(name: str, settings: dict, cache: str) -> tuple[float, float]:
+    """Seconds, and peak memory in GB."""
+    arguments = [f"--{flag}={value}" for flag, value in settings.items()]
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "jaxsim", name, *arguments, *[f"--out={out}"] * (name == "run")],
+            env=os.environ | {"JAXSIM_CACHE": cache},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"jaxsim {name} {' '.join(arguments)} failed")
+    return seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def time_call(call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def main(argv: list[str]) -> None:
+    features = {
+        "data": (jaxsim.load, {}),
+        "train": (jaxsim.train, {}),
+        "run": (functools.partial(jaxsim.run, progress=False), {"epochs": EPOCHS.value}),
+    }
+    cases = [(data, name) for data in argv[1:] or ["synthetic"] for name in features]
+    commands = {}
+    for data, name in cases:  # Before the library calls: a child's peak memory starts from ours.
+        with tempfile.TemporaryDirectory() as cache:
+            os.symlink(cache_folder() / "data", f"{cache}/data")  # No download is timed.
+            jaxsim.load(data)
+            settings = {"data": data, **features[name][1]}
+            commands[data, name] = [time_command(name, settings, cache) for _ in range(2)]
+
+    print("| Input | Feature | Command, cold | warm | Library, first | second | Peak GB |")
+    print("|---|---|---|---|---|---|---|")
+    for (data, name), ((cold, memory), (warm, _)) in commands.items():
+        function, settings = features[name]
+        calls = [time_call(functools.partial(function, data, **settings)) for _ in range(2)]
+        cells = " | ".join(f"{value:.2f}" for value in (cold, warm, *calls, memory))
+        print(f"| {os.path.basename(data) if os.path.exists(data) else data} | {name} | {cells} |")
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,133 @@
+import json
+import re
+
+import pytest
+from support import QUICK_FLAGS, ROOT, simulate, snapshot
+
+from jaxsim.cli.flags import define_flags, parse_flags
+from jaxsim.cli.main import COMMANDS, execute
+from jaxsim.simulation.settings import check_settings
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def output(capsys):
+    def of(*arguments):
+        assert execute(arguments) == 0
+        text = capsys.readouterr().out
+        return json.loads(text) if "--json" in arguments else text
+
+    return of
+
+
+def test_data_counts_ml_100k(output, real_data):
+    found = output("data", f"--data={real_data / 'ml-100k'}", "--json")
+    assert (found["users"], found["items"], found["events"]) == (637, 1278, 90554)
+
+
+def test_train_reports_one_fit(output):
+    fit = output("train", "--model=popularity", "--json")
+    assert 0 < fit["ndcg"] < 1
+    assert (fit["passes"], fit["device"][:3]) == (0, "cpu")
+    assert f"{fit['ndcg']:.1%}" in output("train", "--model=popularity")
+
+
+def test_run_gives_the_librarys_numbers_as_json_and_as_a_table(output):
+    arguments = ("run", *QUICK_FLAGS, "--epochs=9", "--seed=1", "--epochs", "4", "--out=here")
+    found, expected = output(*arguments, "--json"), simulate(epochs=4, seed=1).summary
+    for name in ("ndcg", "audit_ndcg", "disclosed", "disclosed_events", "disclosers"):
+        assert found[name] == expected[name]
+    assert found["groups"] == expected["groups"]
+    assert found["groups"]["non_sensitive"]["disclosed_events"] == 1
+    assert re.search(rf"everyone +30 +{100 * found['ndcg']:.1f} ", output(*arguments))
+
+
+def test_run_shows_its_device_and_time_left(capsys):
+    execute(["run", *QUICK_FLAGS, "--epochs=2", "--json"])
+    assert re.search(r"(?s)Device: cpu.*2/2 \[\d\d:\d\d<\d\d:\d\d", capsys.readouterr().err)
+
+
+def test_without_out_the_same_flags_find_the_same_folder(output):
+    first, longer, other = (
+        output("run", *QUICK_FLAGS, "--json", *flags)["out"]
+        for flags in (["--epochs=1"], ["--epochs=2"], ["--epochs=2", "--seed=1"])
+    )
+    assert first == longer != other
+
+
+def test_help_shows_a_commands_own_flags(output):
+    assert all(name in output("--help") for name in COMMANDS)
+    assert "--mechanism=latest:4" in output("run", "--help")
+    assert "--mechanism" not in output("train", "--help")
+    assert "--seed" not in output("data", "--help")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("runn", "Did you mean run"),
+        ("data --seed=1", "no flag --seed"),
+        ("run --epoch=3", "Did you mean epochs"),
+        ("run --json false", "Stray argument 'false'"),
+        ("run --epochs", "Missing value"),
+        ("run --epochs=0", "whole number from 1"),
+        ("run --epochs=1.5", "whole number"),
+        ("run --seed=-1", "whole number from 0"),
+        ("run --out=", "--out has no value"),
+        ("run --learning_rate=nan", "learning_rate must be"),
+        ("run --initial_epsilon=inf", "from 0 to 1"),
+        ("run --weights=0,1,10", "0/1/10"),
+        ("run --weights=0/-1", "from 0"),
+        ("run --shares=1/1", "each of the 3"),
+        ("run --shares=0/0/0", "above 0"),
+        ("run --cold_start=none", "popularity, model, random"),
+        ("run --model=gru", "gru4rec"),
+        ("run --model=popularity --patience=2", "--patience means nothing to popularity"),
+        ("run --mechanism=lates:4", "Did you mean latest"),
+        ("run --mechanism=latest", "latest:16"),
+        ("run --mechanism=latest:0", "whole number"),
+        ("run --mechanism=latest:2,4", "whole number"),
+        ("run --mechanism=full:2", "too many"),
+        ("run --mechanism=separate:30 --data=missing", "limit of 4,096 options"),
+        ("run --data=missing.csv", "no file or folder 'missing.csv'"),
+        ("run --data=synthetic:10", "USERS/ITEMS/EVENTS"),
+        ("run --min_user_events=9999", "Lower --min_user_events"),
+        ("run --device=tpu", "no tpu"),
+        ("run --device=quantum", "cpu, gpu, tpu"),
+        ("run --flagfile=missing.cfg", "missing.cfg"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_writes_nothing(capsys, tmp_path, line, cause):
+    assert execute(line.split()) == 1
+    printed = capsys.readouterr()
+    assert cause in printed.err
+    assert (printed.out, printed.err.count("\n"), snapshot(tmp_path)) == ("", 1, {})
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [('--data="x"', "quotes"), ("--data=x  # mine", "comments"), ("--data x", "--name=value")],
+)
+def test_a_flagfile_line_that_absl_would_misread_is_refused(capsys, tmp_path, line, cause):
+    (tmp_path / "flags.cfg").write_text(line)
+    assert execute(["data", "--flagfile=flags.cfg"]) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_a_flagfile_from_windows_works(output, tmp_path):
+    (tmp_path / "flags.cfg").write_bytes(b"\xef\xbb\xbf# few\r\n  # users\r\n--max_users=7 \r\n")
+    assert output("data", "--flagfile=flags.cfg", "--json")["users"] == 7
+
+
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "launch").glob("*.cfg")), ids=lambda file: file.name
+)
+def test_the_launch_flagfiles_are_valid(file):
+    command = COMMANDS["train" if file.name.startswith("train") else "run"]
+    given = parse_flags(define_flags(command), [f"--flagfile={file}"])
+    settings = {name: value for name, value in given.items() if name not in ("data", "out")}
+    assert check_settings(command.scope, settings).keys() >= settings.keys()

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Several tests need bit-equal sums.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["JAXSIM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("JAXSIM_TEST_DATA")
+    if not folder:
+        pytest.skip("JAXSIM_TEST_DATA is unset: set it to a folder that holds ml-100k/u.data")
+    return Path(folder).resolve()

@@ -1,0 +1,107 @@
+import gzip
+import io
+import zipfile
+
+import pytest
+from support import UNFILTERED, log_of, sequences
+
+import jaxsim
+from jaxsim.data import sources
+
+EVENTS = [("1", "10", "100"), ("1", "20", "9"), ("2", "10", "10")]
+EXPECTED = {"1": ["20", "10"], "2": ["10"]}
+
+
+def lines(pattern, header=""):
+    return (header + "".join(pattern.format(*event) for event in EVENTS)).encode()
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+CSV = lines("{},{},{}\n", "user,item,time\n")
+U_DATA = lines("{}\t{}\t5\t{}\n")
+RATINGS = lines("{}::{}::5::{}\n")
+GOOD = {
+    "u.data": U_DATA,
+    "ratings.dat": RATINGS,
+    "ml-100k.zip": zipped({"ml-100k/u.data": U_DATA, "ml-100k/u.item": b"\xe9"}),
+    "ml-1m.zip": zipped({"ml-1m/ratings.dat": RATINGS, "__MACOSX/._ratings.dat": b""}),
+    "a[1].csv": CSV,
+    "a.csv.gz": gzip.compress(CSV),
+    "windows.csv": b"\xef\xbb\xbf" + CSV.replace(b"\n", b"\r\n"),
+    "semicolons.csv": CSV.replace(b",", b";"),
+    "spaces.csv": CSV.replace(b",", b", "),
+    "titled.csv": b"An export\n\n" + CSV + b"\n,,\n  \n",
+    "unended.csv": CSV.rstrip(),
+    "ratings.csv": lines('{2}.0,"4,5",{1},{0}\n', "Timestamp,rating,movieId,User ID\n"),
+}
+BAD = {
+    "empty.csv": (b"", "is empty"),
+    "header.csv": (b"user,item,time\n", "no events"),
+    "bare.csv": (lines("{},{},{}\n"), "no header"),
+    "twice.csv": (b"user,item,time,timestamp\n1,2,3,4\n", "two columns"),
+    "short.csv": (CSV + b"\n3,4", "line 6.*too few"),
+    "long.csv": (CSV + b"3,4,5,6\n", "line 5.*too many"),
+    "hole.csv": (CSV + b" \n3,,4\n", "line 6: no item"),
+    "word.csv": (CSV + b"3,4,soon\n3,4,5\n", "line 5.*'soon'"),
+    "nan.csv": (CSV + b"3,4,nan\n", "line 5.*finite"),
+    "local.csv": (b"user,item,time\nu,a,01/02/2024\n", "line 2.*ISO"),
+    "rounded.csv": (b"user,item,time\nu,a,1.5463E+12\n", "rounded"),
+    "quote.csv": (b'user,item,time,note\nu,a,1,"open\nu,b,2,x\n', "never closed"),
+    "latin.csv": (CSV + b"\xe9,4,5\n", "UTF-8"),
+    "cut.csv.gz": (gzip.compress(CSV)[:-9], "damaged"),
+    "checksum.csv.gz": (gzip.compress(CSV)[:-8] + bytes(8), "damaged"),
+    "cut.zip": (GOOD["ml-100k.zip"][:-30], "damaged"),
+    "two.zip": (zipped({"a.csv": CSV, "b.csv": CSV}), "a.csv, b.csv"),
+    "u.data": (U_DATA + b"3\t4", "line 4.*too few"),
+}
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_every_form_gives_the_same_log_as_a_file_and_in_a_folder(tmp_path, name):
+    (tmp_path / name).write_bytes(GOOD[name])
+    for source in [tmp_path / name] + [tmp_path] * (not name.endswith(".zip")):
+        log = jaxsim.load(source, **UNFILTERED)
+        assert sequences(log) == EXPECTED
+        assert log.fingerprint() == log_of(" / ".join(map(",".join, EVENTS))).fingerprint()
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_damaged_file_is_refused_with_its_cause(tmp_path, name):
+    content, cause = BAD[name]
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(jaxsim.UserError, match=f"{name}.*{cause}"):
+        jaxsim.load(tmp_path / name, **UNFILTERED)
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_BYTES", 1000)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CSV * 100))
+    with pytest.raises(jaxsim.UserError, match="1,000 bytes, the limit"):
+        jaxsim.load(tmp_path / "a.csv.gz")
+
+
+def test_ids_are_text():
+    log = log_of("7,007,1 / 7,7,2 / NA,034545104X,3 / NA,7,4 / #x,0,1")
+    assert sequences(log) == {"7": ["007", "7"], "NA": ["034545104X", "7"], "#x": ["0"]}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("1546300801", "1546300802"),
+        ("1546300801000", "1546300801001"),
+        ("1546300801000000000", "1546300801000000001"),
+        ("9", "10"),
+        ("2023-12-31", "2024-01-01 00:00:01"),
+        ("2024-01-01T12:00+05:00", "2024-01-01T08:00Z"),
+    ],
+)
+def test_times_order_events(earlier, later):
+    assert sequences(log_of(f"u,B,{later} / u,A,{earlier}", ties="file")) == {"u": ["A", "B"]}

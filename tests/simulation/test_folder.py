@@ -1,0 +1,155 @@
+import errno
+import itertools
+import json
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import (
+    ROOT,
+    TINY_GRU,
+    LastItem,
+    assert_same_results,
+    log_of,
+    simulate,
+    snapshot,
+)
+
+import jaxsim
+
+LEARNING = {"model": LastItem, "calibration_model": LastItem}
+FILES = {
+    "settings.json",
+    "checkpoint.npz",
+    "epochs.csv",
+    "users.parquet",
+    "summary.json",
+    "plot.png",
+}
+
+
+@pytest.fixture(scope="module")
+def finished_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    simulate(out=folder, epochs=3)
+    return folder
+
+
+@pytest.fixture
+def folder(finished_run, tmp_path):
+    return shutil.copytree(finished_run, tmp_path / "run")
+
+
+def assert_refused(folder, cause, **settings):
+    before = snapshot(folder.parent)
+    with pytest.raises(jaxsim.UserError, match=cause):
+        simulate(out=folder, **{"epochs": 5} | settings)
+    assert snapshot(folder.parent) == before
+
+
+def test_the_folder_opens_with_pandas_and_keeps_ids_as_text(tmp_path):
+    ids = ["-3s52C4", "007", "<b>", "=1+1", "NA"]
+    log = log_of(" / ".join(f"{user},{time},{time}" for user in ids for time in range(6)))
+    result = simulate(log, out=tmp_path, epochs=22)
+    assert {path.name for path in tmp_path.glob("[!.]*")} == FILES
+    assert pd.read_parquet(tmp_path / "users.parquet")["user"].tolist() == ids
+    epochs = pd.read_csv(tmp_path / "epochs.csv")
+    pd.testing.assert_frame_equal(epochs, pd.DataFrame(result.epochs))
+    assert json.loads((tmp_path / "summary.json").read_text()) == result.summary
+    assert epochs["ndcg"][-20:].mean() == pytest.approx(result.summary["ndcg"])
+
+
+@pytest.mark.parametrize("model", [LEARNING, {"model": "gru4rec", **TINY_GRU}], ids=["last", "gru"])
+def test_resuming_equals_running_straight_through(tmp_path, model):
+    model |= {"mechanism": "separate:3"}
+    for epochs in (2, 19, 24, 24):
+        resumed = simulate(out=tmp_path, epochs=epochs, **model)
+    assert_same_results(resumed, simulate(epochs=24, **model))
+
+
+def test_a_full_disk_at_any_write_loses_at_most_one_epoch(tmp_path, monkeypatch):
+    expected, real_fsync = simulate(epochs=2, **LEARNING), os.fsync
+    # settings, calibration, then a row and a checkpoint an epoch, then the three results
+    for failing, saved in enumerate([None, None, 0, 0, 1, 1, 2, 2, 2]):
+        folder, calls = tmp_path / str(failing), itertools.count()
+
+        def fsync(descriptor, calls=calls, failing=failing):
+            if next(calls) == failing:
+                os.ftruncate(descriptor, os.fstat(descriptor).st_size - 7)
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        monkeypatch.setattr(os, "fsync", fsync)
+        with pytest.raises(jaxsim.UserError, match=r"No space left.*resumes"):
+            simulate(out=folder, epochs=2, **LEARNING)
+        monkeypatch.setattr(os, "fsync", real_fsync)
+        checkpoint = folder / "checkpoint.npz"
+        assert (np.load(checkpoint)["epochs"] if checkpoint.exists() else None) == saved
+        assert_same_results(simulate(out=folder, epochs=2, **LEARNING), expected)
+        assert pd.read_csv(folder / "epochs.csv")["epoch"].tolist() == [0, 1]
+
+
+def test_what_a_kill_leaves_behind_and_a_users_notes_do_not_block(folder):
+    with (folder / "epochs.csv").open("a") as rows:
+        rows.write("3,0,0.0")
+    (folder / ".jaxsim-partial").write_bytes(b"PK")
+    (folder / "notes.txt").write_text("mine")
+    assert_same_results(simulate(out=folder, epochs=5), simulate(epochs=5))
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"epochs": 2}, "already run 3 epochs"),
+        ({"seed": 1}, r"seed \(0 there, 1 now\)"),
+        ({"mechanism": "oldest:4"}, r"mechanism \(latest:4 there, oldest:4 now\)\."),
+        ({"weights": "0/1/5"}, "weights"),
+        ({"initial_epsilon": 0.4}, r"initial_epsilon \(0.5 there"),
+        ({"data": log_of("u,a,1 / u,b,2 / u,c,3")}, "data"),
+    ],
+)
+def test_other_settings_are_refused_by_name(folder, settings, cause):
+    assert_refused(folder, cause, **settings)
+
+
+def test_spelling_out_the_defaults_is_no_difference(folder):
+    same = {"seen_filter": "all", "shares": "2/2/2", "initial_epsilon": 0.5, "device": "cpu"}
+    assert simulate(out=folder, epochs=4, **same).summary["epochs"] == 4
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "epochs.csv", "settings.json"])
+def test_someone_elses_folder_is_refused(tmp_path, name):
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs" / name).write_text("{}")
+    assert_refused(tmp_path / "theirs", "new or empty folder")
+
+
+@pytest.mark.parametrize("name", ["checkpoint.npz", "epochs.csv"])
+@pytest.mark.parametrize("kept", [None, 0, 0.5])
+def test_a_damaged_or_missing_file_is_named(folder, name, kept):
+    file = folder / name
+    file.unlink() if kept is None else os.truncate(file, int(kept * file.stat().st_size))
+    assert_refused(folder, name)
+
+
+def test_a_later_format_is_refused(folder):
+    settings = json.loads((folder / "settings.json").read_text())
+    (folder / "settings.json").write_text(json.dumps(settings | {"format_version": 2}))
+    assert_refused(folder, "later jaxsim")
+
+
+def test_a_stored_folder_of_format_1_opens_whole_and_extends(tmp_path):
+    stored = ROOT / "tests" / "stored" / "format_1"
+    folder = shutil.copytree(stored / "run", tmp_path / "run")
+    settings = {"out": folder, "min_user_events": 0, "min_item_events": 0}
+
+    result = simulate(stored / "events.csv", epochs=4, **settings)
+    users, epochs = (stored / "run" / name for name in ("users.parquet", "epochs.csv"))
+    pd.testing.assert_frame_equal(pd.DataFrame(result.users), pd.read_parquet(users))
+    pd.testing.assert_frame_equal(pd.DataFrame(result.epochs), pd.read_csv(epochs))
+
+    extended = simulate(stored / "events.csv", epochs=8, **settings)
+    fresh = simulate(stored / "events.csv", epochs=8, **settings | {"out": None})
+    assert extended.epochs["reward"] == pytest.approx(fresh.epochs["reward"])

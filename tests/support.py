@@ -1,0 +1,105 @@
+"""Small logs, parts and comparisons that several test files use."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import jaxsim
+from jaxsim.data.log import offsets
+from jaxsim.data.tables import parse_table
+from jaxsim.simulation.experiment import make_experiment
+from jaxsim.simulation.protocol import settings_for
+from jaxsim.simulation.settings import Scope
+
+ROOT = Path(__file__).parent.parent
+UNFILTERED = {"min_user_events": 0, "min_item_events": 0}
+NO_TRAINING = {"model": "popularity", "calibration_model": "popularity"}
+TINY_GRU = {"width": 16, "context": 8, "batch_rows": 4, "negatives": 8, "max_passes": 2}
+SMALL_LOG = jaxsim.load("synthetic:30/150/600", **UNFILTERED)
+QUICK_FLAGS = [
+    "--data=synthetic:30/150/600",
+    *(f"--{name}={value}" for name, value in (UNFILTERED | NO_TRAINING).items()),
+]
+
+
+def log_of(rows, **settings):
+    """The log of `user,item,time / user,item,time`, with the filters off."""
+    content = "user,item,time\n" + rows.replace(" / ", "\n")
+    return jaxsim.load(parse_table(content.encode(), "rows.csv"), **UNFILTERED | settings)
+
+
+def sequences(log):
+    """{user id: item ids, oldest first}"""
+    items = np.split(log.item_ids[log.item], log.offset[1:-1])
+    return {user: list(own) for user, own in zip(log.user_ids, items, strict=True)}
+
+
+def events_of(histories, num_items, padding=0):
+    item = [item for history in histories for item in history] + [0] * padding
+    offset = offsets(np.array([len(history) for history in histories]))
+    return jaxsim.Events(jnp.array(item, jnp.int32), jnp.array(offset), num_items)
+
+
+def experiment_of(data=SMALL_LOG, **settings):
+    return make_experiment(data, settings_for(data, Scope.RUN, NO_TRAINING | settings))
+
+
+def simulate(data=SMALL_LOG, **settings):
+    return jaxsim.run(data, progress=False, **NO_TRAINING | settings)
+
+
+def assert_identical(first, second):
+    jax.tree.map(np.testing.assert_array_equal, first, second)
+
+
+def assert_same_results(first, second):
+    def timeless(result):
+        return [part | {"seconds": 0} for part in (result.summary, result.epochs, result.users)]
+
+    np.testing.assert_equal(timeless(first), timeless(second))
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "jaxsim", *map(str, arguments)]
+
+
+def succeed(arguments, **options):
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+class Scripted(jaxsim.Policy):
+    """Everyone takes option `script[epoch]`."""
+
+    script: jax.Array
+
+    def init(self, offer):
+        return jnp.zeros(())
+
+    def select(self, state, key, epoch, offer):
+        return self.script[epoch], self.script[epoch]
+
+    def update(self, state, choice, reward):
+        return state + reward
+
+
+class LastItem(jaxsim.Recommender):
+    """Quick to compile, yet it gains from disclosure and depends on its key."""
+
+    def fit(self, key, view):
+        follows = jnp.zeros((view.num_items,) * 2).at[view.item[:-1], view.item[1:]].add(1.0)
+        noise = jax.random.uniform(key, follows.shape)
+        return follows + 0.1 * view.item_counts() + noise, jaxsim.FitInfo(jnp.int32(1))
+
+    def score(self, model, view, users, items):
+        scores = model[view.latest(users, 1)[0][0]]
+        return scores if items is None else jnp.take_along_axis(scores, items, axis=1)

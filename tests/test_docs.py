@@ -1,0 +1,66 @@
+"""Runs the manual's examples, with a small log for MovieLens and two epochs a run."""
+
+import dataclasses
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, UNFILTERED
+
+import jaxsim
+from jaxsim.cli.main import execute
+from jaxsim.data import movielens
+from jaxsim.simulation import loop
+from jaxsim.simulation.settings import Settings
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def small_world(tmp_path, monkeypatch):
+    rows = jaxsim.synthetic(30, 150, 2400)
+    events = zip(rows.user, rows.item, rows.time, strict=True)
+    (tmp_path / "u.data").write_text("".join(f"{u}\t{i}\t5\t{t}\n" for u, i, t in events))
+    (tmp_path / "launch").symlink_to(ROOT / "launch")
+    monkeypatch.setattr(movielens, "download", lambda name: tmp_path / "u.data")
+    make_experiment = loop.make_experiment
+
+    def shortened(data, settings):
+        return make_experiment(data, dataclasses.replace(settings, epochs=2))
+
+    monkeypatch.setattr(loop, "make_experiment", shortened)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, small_world):
+    text = page.read_text()
+    for language, code in BLOCK.findall(text):
+        if language == "python" and (name := re.match(r"# (\w+\.py)\n", code)):
+            Path(name[1]).write_text(code)
+        elif language == "python":
+            exec(code, {"__name__": "__main__"})
+        elif language == "csv":
+            Path("example.csv").write_text(code)
+            assert jaxsim.load("example.csv", **UNFILTERED).num_events == code.count("\n") - 1
+        elif language == "sh":
+            for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
+                assert program != "jaxsim" or execute(arguments) == 0
+
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+
+
+def test_every_setting_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [
+        field.name for field in dataclasses.fields(Settings) if f"--{field.name}" not in manual
+    ] == []
