@@ -3,7 +3,10 @@
 import json
 import logging
 import os
+import signal
+import socket
 import sys
+import threading
 from collections.abc import Sequence
 
 from absl import app, flags
@@ -31,7 +34,29 @@ def _leave_flags_to_the_command(argv: list[str]) -> list[str]:
 def _main(arguments: list[str]) -> int:
     logging.getLogger().setLevel(logging.WARNING)  # absl would show JAX's search for devices.
     sys.path.append(os.getcwd())  # for module:name, last so that it shadows no library
+    _exit_on_interrupt()
     return execute(arguments)
+
+
+def _exit_on_interrupt() -> None:
+    """Ctrl-C ends the process at once, which the run folder is built to survive.
+
+    A Python handler would wait for the epoch to end, so a thread watches for the signal.
+    """
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.set_wakeup_fd(sender.detach())
+
+    def watch() -> None:
+        while receiver.recv(1)[0] != signal.SIGINT:
+            pass
+        try:
+            os.write(2, b"\njaxsim: Interrupted. The same command resumes a run.\n")
+        finally:  # The same Ctrl-C may have closed a pipe on standard error.
+            os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -41,9 +66,6 @@ def execute(arguments: Sequence[str]) -> int:
     except UserError as error:
         print(f"jaxsim: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("jaxsim: Interrupted. The same command resumes a run.", file=sys.stderr)
-        return INTERRUPTED
     return 0
 
 

@@ -72,7 +72,7 @@ def _unpack(name: str, stream: IO[bytes]) -> tuple[str, bytes]:
 
 def _events_file(container: Path, names: list[str]) -> str:
     visible = [name for name in sorted(names) if not PurePosixPath(name).name.startswith(".")]
-    found = [name for name in visible if PurePosixPath(name).name in MOVIELENS_FILES]
+    found = [name for name in visible if PurePosixPath(name).name.lower() in MOVIELENS_FILES]
     found = found or [name for name in visible if name.lower().endswith(TABLE_ENDINGS)]
     if len(found) != 1:
         raise UserError(

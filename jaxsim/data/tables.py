@@ -43,8 +43,12 @@ def parse_table(content: bytes, name: str) -> Rows:
     """The events in `content`. `name` is the file's, for its layout and for messages."""
     if not content.strip():
         raise UserError(f"{name} is empty. Pass a file of events.")
-    layout = MOVIELENS_LAYOUTS.get(PurePath(name).name.removesuffix(".gz"))
-    layout = layout or _layout_from_header(content, name)
+    try:
+        start = content.decode("utf-8-sig")[: 2**16]
+    except UnicodeDecodeError as error:
+        raise UserError(f"{name} is not UTF-8 text ({error}). Save it as a CSV in UTF-8.") from None
+    layout = MOVIELENS_LAYOUTS.get(PurePath(name).name.lower().removesuffix(".gz"))
+    layout = layout or _layout_from_header(start, name)
     columns, line = _read_columns(content, layout, name)
 
     missing = np.stack([pc.equal(column, "").to_numpy(zero_copy_only=False) for column in columns])
@@ -67,8 +71,7 @@ def parse_table(content: bytes, name: str) -> Rows:
     )
 
 
-def _layout_from_header(content: bytes, name: str) -> Layout:
-    start = content[: 2**16].decode("utf-8-sig", errors="replace")
+def _layout_from_header(start: str, name: str) -> Layout:
     lines = re.split(r"\r\n|\r|\n", start)[:HEADER_SEARCH_LINES]
     for (number, line), delimiter in itertools.product(enumerate(lines, 1), ",;\t|"):
         fields = next(csv.reader([line], delimiter=delimiter), [])
@@ -86,7 +89,8 @@ def _layout_from_header(content: bytes, name: str) -> Layout:
             return Layout(delimiter, len(fields), tuple(place for (place,) in matches), number)
     raise UserError(
         f"{name} has no header that names user, item and time; it starts with {start[:30]!r}. "
-        "Save it as a CSV in UTF-8 whose first line is user,item,time."
+        "Save it as a CSV in UTF-8 whose first line is user,item,time. MovieLens's own files "
+        "must keep their names."
     )
 
 

@@ -16,7 +16,6 @@ import jaxsim
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=lambda sent: sent.name)
 def test_a_running_process_holds_its_folder_and_a_signal_loses_nothing(tmp_path, sent):
     rows = tmp_path / "epochs.csv"
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # An ignored one would be inherited.
     with subprocess.Popen(
         command("run", *QUICK_FLAGS, f"--out={tmp_path}", "--epochs=1000000"),
         stderr=subprocess.PIPE,

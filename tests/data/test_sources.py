@@ -1,5 +1,6 @@
 import gzip
 import io
+import random
 import zipfile
 
 import pytest
@@ -30,6 +31,7 @@ RATINGS = lines("{}::{}::5::{}\n")
 GOOD = {
     "u.data": U_DATA,
     "ratings.dat": RATINGS,
+    "RATINGS.DAT": RATINGS,
     "ml-100k.zip": zipped({"ml-100k/u.data": U_DATA, "ml-100k/u.item": b"\xe9"}),
     "ml-1m.zip": zipped({"ml-1m/ratings.dat": RATINGS, "__MACOSX/._ratings.dat": b""}),
     "a[1].csv": CSV,
@@ -78,6 +80,24 @@ def test_a_damaged_file_is_refused_with_its_cause(tmp_path, name):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(jaxsim.UserError, match=f"{name}.*{cause}"):
         jaxsim.load(tmp_path / name, **UNFILTERED)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["u.data", "titled.csv", "a.csv.gz", "ml-100k.zip"])
+def test_random_damage_gives_a_log_or_a_plain_error(tmp_path, name):
+    damage, refused = random.Random(0), 0
+    for _ in range(300):
+        content = bytearray(GOOD[name])
+        start = damage.randrange(len(content))
+        content[start : start + damage.choice([0, 1, 1, 9])] = damage.randbytes(1)
+        (tmp_path / name).write_bytes(content)
+        try:
+            log = jaxsim.load(tmp_path / name, **UNFILTERED)
+        except jaxsim.UserError:
+            refused += 1
+        else:  # A checksum leaves no room for another log.
+            assert not name.endswith((".gz", ".zip")) or sequences(log) == EXPECTED
+    assert refused > 100
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
