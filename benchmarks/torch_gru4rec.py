@@ -9,19 +9,19 @@ from torch import nn
 from torch.nn import functional
 
 from jaxsim import Log
-from jaxsim.recommenders.gru4rec import EMBEDDING_STD, PASS_THROUGH, GRU4Rec
+from jaxsim.recommenders.gru4rec import EMBEDDING_STD, GRU4Rec
 from jaxsim.recommenders.ranking import CUTOFF
 from jaxsim.recommenders.stopping import MIN_STEPS_WITHOUT_GAIN
 from jaxsim.recommenders.training import AVERAGING_LAG
 
 
 class Network(nn.Module):
-    def __init__(self, items: int, width: int) -> None:
+    def __init__(self, items: int, width: int, pass_through: float) -> None:
         super().__init__()
         self.embedding = nn.Parameter(EMBEDDING_STD * torch.randn(items, width))
         self.gru = nn.GRU(width, width)
         with torch.no_grad():
-            self.gru.weight_ih_l0[2 * width :] += PASS_THROUGH * torch.eye(width)
+            self.gru.weight_ih_l0[2 * width :] += pass_through * torch.eye(width)
             self.gru.bias_ih_l0.zero_()
             self.gru.bias_hh_l0.zero_()
 
@@ -89,7 +89,7 @@ def fit(histories: Log, recipe: GRU4Rec, seed: int) -> tuple[Network, int]:
     """A whole retraining with its validation: the best network, and the passes made."""
     torch.manual_seed(seed)
     np.random.seed(seed)
-    network = Network(histories.num_items, recipe.width)
+    network = Network(histories.num_items, recipe.width, recipe.pass_through)
     average = copy.deepcopy(network) if recipe.average_weights else network
     optimizer = torch.optim.Adam(
         [

@@ -17,7 +17,6 @@ from jaxsim.recommenders.sequences import Pairs, next_item_batches
 from jaxsim.recommenders.training import Batch, GradientRecommender, Shuffle
 
 EMBEDDING_STD = 0.1
-PASS_THROUGH = 2.0
 
 # What each recipe changes in GRU4Rec's defaults.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -26,6 +25,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "optimizer": "adam",
         "learning_rate": 1e-3,
         "embedding_rate_factor": 1.0,
+        "pass_through": 0.0,
         "average_weights": False,
         "stopping_metric": "ndcg",
         "patience": 8,
@@ -39,13 +39,14 @@ RECIPES: dict[str, dict[str, Any]] = {
 class Network(nn.Module):
     num_items: int
     width: int
+    pass_through: float = 0.0  # shapes the initial weights only
 
     def setup(self) -> None:
         uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
 
         def passing_through(key: jax.Array, shape: Any, dtype: Any = jnp.float32) -> jax.Array:
             # The state starts as a fading mean of the inputs, which saves a pass of training.
-            return uniform(key, shape, dtype) + PASS_THROUGH * jnp.eye(self.width)
+            return uniform(key, shape, dtype) + self.pass_through * jnp.eye(self.width)
 
         self.embedding = self.param(
             "embedding", nn.initializers.normal(EMBEDDING_STD), (self.num_items, self.width)
@@ -71,6 +72,7 @@ class GRU4Rec(GradientRecommender, kw_only=True):
     min_gain: float = 0.01
     max_passes: int = 200
     dropout: float = 0.2
+    pass_through: float = 2.0
     optimizer: str = struct.field(pytree_node=False, default="rmsprop")
     average_weights: bool = struct.field(pytree_node=False, default=True)
     stopping_metric: str = struct.field(pytree_node=False, default="log_rank")
@@ -83,7 +85,7 @@ class GRU4Rec(GradientRecommender, kw_only=True):
 
     def init(self, key: jax.Array, training: Events) -> Model:
         inputs, restart = jnp.zeros((1, 1, self.width)), jnp.ones((1, 1), bool)
-        return Network(training.num_items, self.width).init(key, inputs, restart)
+        return Network(training.num_items, self.width, self.pass_through).init(key, inputs, restart)
 
     def batches(self, training: Events) -> Shuffle:
         shuffle_pairs = next_item_batches(training, self.batch_rows, self.context)

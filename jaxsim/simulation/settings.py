@@ -133,6 +133,7 @@ class Settings:
 
     width: int | None = _model(_whole(1, 4096), "The size of embeddings and of the state.")
     dropout: float | None = _model(_real(0, 0.99), "The share of inputs and outputs dropped.")
+    pass_through: float | None = _model(_real(0, 100), "How much input the initial GRU passes on.")
     context: int | None = _model(_whole(1, 4096), "Events in a training row, and scored from.")
     batch_rows: int | None = _model(_whole(1, 4096), "Rows in a batch.")
     loss: str | None = _model(_one_of(LOSSES), "The training loss.")

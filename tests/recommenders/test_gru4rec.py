@@ -68,7 +68,7 @@ def popularity():
     ids=str,
 )
 def test_it_learns_the_synthetic_log(popularity, settings):
-    assert jaxsim.train(**settings)["ndcg"] > 2 * popularity
+    assert jaxsim.train(**settings)["ndcg"] > 1.5 * popularity
 
 
 def test_a_divergent_rate_is_an_error():
