@@ -18,7 +18,7 @@ from absl import app, flags
 import jaxsim
 from jaxsim.cache import cache_folder
 
-EPOCHS = flags.DEFINE_integer("epochs", 5, "The length of the timed run.", lower_bound=1)
+EPOCHS = flags.DEFINE_integer("epochs", 2, "The length of the timed run.", lower_bound=1)
 
 
 def time_command(name: str, settings: dict, cache: str) -> tuple[float, float]:
