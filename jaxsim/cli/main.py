@@ -62,7 +62,7 @@ def _exit_on_interrupt() -> None:
 def execute(arguments: Sequence[str]) -> int:
     """Runs a command line, and gives its exit status."""
     try:
-        print(_output(arguments))
+        sys.stdout.write(_output(arguments) + "\n")  # One write, or `| head` breaks the pipe.
     except UserError as error:
         print(f"jaxsim: {error}", file=sys.stderr)
         return 1
