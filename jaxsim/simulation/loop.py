@@ -45,9 +45,9 @@ def run(
     chosen = settings_for(data, Scope.RUN, settings)
     with on_device(device) as device_name, contextlib.ExitStack() as stack:
         experiment = make_experiment(data, chosen)
-        state = initial_state(experiment.uncalibrated)
+        events, state = experiment.protocol.events, initial_state(experiment.uncalibrated)
         # Tracing first stops a faulty plug-in before it costs a training or leaves a folder.
-        traced = step.trace(experiment.protocol.events, np.int32(0), experiment.uncalibrated, state)
+        traced = step.trace(events, np.int32(0), experiment.uncalibrated, state)
         folder = None
         if out is not None:
             about = _about(data, experiment, device_name)
@@ -57,35 +57,22 @@ def run(
         calibration, state, rows = _resume(folder, experiment, state)
 
         if progress:
-            tqdm.write(f"Device: {device_name}", file=sys.stderr)
-        if len(rows) < experiment.epochs:
-            with ThreadPoolExecutor(1) as pool:  # The step compiles while the calibration runs.
-                compiling = pool.submit(traced.lower().compile)
-                if calibration is None:
-                    if progress:
-                        tqdm.write("Compiling, and calibrating the users...", file=sys.stderr)
-                    calibration = jax.device_get(experiment.calibrate())
-                    if folder:
-                        folder.save(_progress(0, calibration, state))
-                compiling.result()
-        assert calibration is not None
+            tqdm.write(f"Device: {device_name}. Compiling and calibrating...", file=sys.stderr)
+        with ThreadPoolExecutor(1) as pool:  # The step compiles while the calibration runs.
+            if len(rows) < experiment.epochs:
+                pool.submit(traced.lower().compile)
+            if calibration is None:
+                calibration = jax.device_get(experiment.calibrate())
+                if folder:
+                    folder.save(_checkpoint(0, calibration, state))
         calibrated = experiment.calibrated(calibration)
 
-        with tqdm(
-            desc=experiment.identity["mechanism"],
-            initial=len(rows),
-            total=experiment.epochs,
-            unit="epoch",
-            disable=not progress,
-            mininterval=0.1 if sys.stderr.isatty() else 2,
-            smoothing=0.1,
-        ) as bar:
+        with _progress_bar(experiment, len(rows), progress) as bar:
             for epoch in range(len(rows), experiment.epochs):
-                events = experiment.protocol.events
                 state, (row,) = advance(events, calibrated, state, epoch, epoch + 1)
                 rows.append(row)
                 if folder:
-                    folder.save(_progress(epoch + 1, calibration, state), row)
+                    folder.save(_checkpoint(epoch + 1, calibration, state), row)
                 shown = f"NDCG {row['ndcg']:.1%}, disclosed {row['disclosed_events']:.1%}"
                 bar.set_postfix_str(shown, refresh=False)
                 bar.update()
@@ -124,14 +111,26 @@ def advance(
     return state, rows
 
 
-def _progress(epochs: int, calibration: Calibration, state: State) -> dict[str, Any]:
+def _progress_bar(experiment: Experiment, done: int, shown: bool) -> tqdm:
+    return tqdm(
+        desc=experiment.identity["mechanism"],
+        initial=done,
+        total=experiment.epochs,
+        unit="epoch",
+        disable=not shown,
+        mininterval=0.1 if sys.stderr.isatty() else 2,  # A log file keeps every update.
+        smoothing=0.1,
+    )
+
+
+def _checkpoint(epochs: int, calibration: Calibration, state: State) -> dict[str, Any]:
     return {"epochs": np.int32(epochs), "calibration": calibration, "state": state}
 
 
 def _resume(
     folder: RunFolder | None, experiment: Experiment, state: State
 ) -> tuple[Calibration | None, State, list[Row]]:
-    like = _progress(0, blank_calibration(experiment.protocol.evaluation), state)
+    like = _checkpoint(0, blank_calibration(experiment.protocol.evaluation), state)
     if folder is None or (stored := folder.restore(like)) is None:
         return None, state, []
     done = int(stored["epochs"])
