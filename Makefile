@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/jaxsim run --flagfile=launch/demo.cfg
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
