@@ -8,35 +8,16 @@ The library is called twice in this process; the second call has nothing to comp
 
 import functools
 import os
-import subprocess
-import sys
 import tempfile
 import time
 
 from absl import app, flags
+from processes import time_command
 
 import jaxsim
 from jaxsim.cache import cache_folder
 
 EPOCHS = flags.DEFINE_integer("epochs", 2, "The length of the timed run.", lower_bound=1)
-
-
-def time_command(name: str, settings: dict, cache: str) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    arguments = [f"--{flag}={value}" for flag, value in settings.items()]
-    with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "jaxsim", name, *arguments, *[f"--out={out}"] * (name == "run")],
-            env=os.environ | {"JAXSIM_CACHE": cache},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"jaxsim {name} {' '.join(arguments)} failed")
-    return seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def time_call(call) -> float:
@@ -58,7 +39,7 @@ def main(argv: list[str]) -> None:
             os.symlink(cache_folder() / "data", f"{cache}/data")  # No download is timed.
             jaxsim.load(data)
             settings = {"data": data, **features[name][1]}
-            commands[data, name] = [time_command(name, settings, cache) for _ in range(2)]
+            commands[data, name] = [time_command(name, settings, cache)[1:] for _ in range(2)]
 
     print("| Input | Feature | Command, cold | warm | Library, first | second | Peak GB |")
     print("|---|---|---|---|---|---|---|")

@@ -16,7 +16,7 @@ from absl import app, flags
 
 import jaxsim
 from jaxsim.data.prepare import hold_out
-from jaxsim.recommenders.gru4rec import RECIPES, GRU4Rec
+from jaxsim.recommenders.gru4rec import GRU4Rec
 
 DATA = flags.DEFINE_string("data", "ml-100k", "As for jaxsim. At most 10,000 items, few repeats.")
 SEEDS = flags.DEFINE_integer("seeds", 3, "Fits for each row.", lower_bound=1)
@@ -31,7 +31,7 @@ def fit_jaxsim(log: jaxsim.Log, recipe: str, seed: int) -> dict:
 
 def fit_pytorch(log: jaxsim.Log, recipe: str, seed: int) -> dict:
     histories, held_out = hold_out(log, 1)
-    settings = GRU4Rec(**RECIPES[recipe])
+    settings = GRU4Rec(**GRU4Rec.recipes.get(recipe, {}))
     torch_gru4rec.fit(histories, settings.replace(max_passes=1), seed)  # warm-up, as we compile
     start = time.perf_counter()
     network, passes = torch_gru4rec.fit(histories, settings, seed)

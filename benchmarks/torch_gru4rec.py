@@ -9,7 +9,8 @@ from torch import nn
 from torch.nn import functional
 
 from jaxsim import Log
-from jaxsim.recommenders.gru4rec import EMBEDDING_STD, GRU4Rec
+from jaxsim.recommenders.gru4rec import GRU4Rec
+from jaxsim.recommenders.layers import EMBEDDING_STD
 from jaxsim.recommenders.ranking import CUTOFF
 from jaxsim.recommenders.stopping import MIN_STEPS_WITHOUT_GAIN
 from jaxsim.recommenders.training import AVERAGING_LAG

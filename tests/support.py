@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxsim
+from jaxsim.data.event_table import parse_events
 from jaxsim.data.log import offsets
-from jaxsim.data.tables import parse_table
 from jaxsim.simulation.experiment import make_experiment
 from jaxsim.simulation.protocol import settings_for
 from jaxsim.simulation.settings import Scope
@@ -20,6 +20,7 @@ UNFILTERED = {"min_user_events": 0, "min_item_events": 0}
 NO_TRAINING = {"model": "popularity", "calibration_model": "popularity"}
 TINY_GRU = {"width": 16, "context": 8, "batch_rows": 4, "negatives": 8, "max_passes": 2}
 SMALL_LOG = jaxsim.load("synthetic:30/150/600", **UNFILTERED)
+PROFILED_LOG = jaxsim.load("synthetic:30/150/600", profiles=True, **UNFILTERED)
 QUICK_FLAGS = [
     "--data=synthetic:30/150/600",
     *(f"--{name}={value}" for name, value in (UNFILTERED | NO_TRAINING).items()),
@@ -29,7 +30,7 @@ QUICK_FLAGS = [
 def log_of(rows, **settings):
     """The log of `user,item,time / user,item,time`, with the filters off."""
     content = "user,item,time\n" + rows.replace(" / ", "\n")
-    return jaxsim.load(parse_table(content.encode(), "rows.csv"), **UNFILTERED | settings)
+    return jaxsim.load(parse_events(content.encode(), "rows.csv"), **UNFILTERED | settings)
 
 
 def sequences(log):
@@ -46,6 +47,27 @@ def events_of(histories, num_items, padding=0):
 
 def experiment_of(data=SMALL_LOG, **settings):
     return make_experiment(data, settings_for(data, Scope.RUN, NO_TRAINING | settings))
+
+
+def start(data=SMALL_LOG, **settings):
+    experiment = experiment_of(data, **settings)
+    return experiment.protocol.events, experiment.uncalibrated
+
+
+def with_secrets_replaced(events, run, shown):
+    """Another value for every undisclosed and held-out item, and every undisclosed attribute."""
+    secret = ~shown[events.user, run.menu.segment]
+    assert 0.1 < secret.mean() < 0.9
+
+    def other(values, count):
+        return (values + np.random.RandomState(0).randint(1, 4, values.shape)) % count
+
+    evaluation = run.evaluation.replace(targets=other(run.evaluation.targets, events.num_items))
+    item = jnp.where(secret, other(events.item, events.num_items), events.item)
+    secret = ~shown[:, run.menu.attribute_segment]
+    assert 0.1 < secret.mean() < 0.9
+    profile = jnp.where(secret, other(events.profile, events.num_values + 1), events.profile)
+    return events.replace(item=item, profile=profile), run.replace(evaluation=evaluation)
 
 
 def simulate(data=SMALL_LOG, **settings):

@@ -13,7 +13,7 @@ from jaxsim.simulation.settings import PART, SWITCH, Scope, fields_up_to, sugges
 
 DATA_MEANING = (
     "synthetic, synthetic:USERS/ITEMS/EVENTS, ml-100k, ml-1m, or a file, folder or zip: "
-    "MovieLens's own, or a CSV of user, item and time."
+    "MovieLens's own, Yelp's reviews, or a CSV of user, item and time."
 )
 DEVICE_MEANING = "cpu, gpu or tpu. By default JAX chooses."
 

@@ -8,6 +8,7 @@ from typing import Any
 from jaxsim.cli.compilation_cache import compilation_cache
 from jaxsim.cli.flags import DEVICE_MEANING, Command
 from jaxsim.simulation.loop import run
+from jaxsim.simulation.metrics import headline
 from jaxsim.simulation.settings import Scope, Settings
 
 COLUMNS = {
@@ -16,12 +17,14 @@ COLUMNS = {
     "disclosed_events": "events",
     "disclosed": "per user",
     "disclosers": "disclosers",
+    "profile_disclosers": "profile",
     "zero_lambda": "lambda=0",
 }
 LEGEND = (
     "In percent. events: the share of events disclosed; per user: the mean of users' shares;\n"
-    "disclosers: users who disclose anything; lambda=0: users whom disclosing costs nothing."
+    "disclosers: users who disclose any event; lambda=0: users whom disclosing costs nothing."
 )
+PROFILE_LEGEND = "profile: users who disclose their profile."
 # A run of the default length ends with about 2% of its choices exploring.
 UNSETTLED_EXPLORATION = 0.04
 
@@ -56,12 +59,11 @@ def _render(summary: dict[str, Any]) -> str:
     exploring = f"{summary['exploring']:.1%} of these choices were exploration"
     if summary["exploring"] > UNSETTLED_EXPLORATION:
         exploring += ", so users have not settled: a larger --epochs extends the run"
-    heading = (
-        "{mechanism} with {model}, seed {seed}: "
-        "mean of the last {averaged_epochs} of {epochs} epochs"
-    )
+    averaged = "mean of the last {averaged_epochs} of {epochs} epochs".format(**summary)
+    heading = f"{headline(summary)}: {averaged}"
+    legend = [LEGEND, PROFILE_LEGEND] if summary["profiles"] else [LEGEND]
     footer = "The epochs took {seconds:.0f} s. Device: {device}\nTables and plot.png are in {out}"
-    text = [heading.format(**summary), "", *lines, "", LEGEND, f"{exploring}.", *summary["notes"]]
+    text = [heading, "", *lines, "", *legend, f"{exploring}.", *summary["notes"]]
     return "\n".join([*text, footer.format(**summary)])
 
 

@@ -15,6 +15,10 @@ class Events(struct.PyTreeNode):
     item: jax.Array  # int32[N]
     offset: jax.Array  # int32[U + 1]
     num_items: int = struct.field(pytree_node=False)
+    # int32[U, A], or None without profiles. All attributes' values share one numbering, from 1
+    # to `num_values`; 0 stands for an attribute that is missing or undisclosed.
+    profile: jax.Array | None = None
+    num_values: int = struct.field(pytree_node=False, default=0)
 
     @property
     def num_users(self) -> int:
@@ -42,6 +46,12 @@ class Events(struct.PyTreeNode):
         slot = jnp.where(keep, kept_before[:-1], self.item.shape[0])
         item = jnp.zeros_like(self.item).at[slot].set(self.item, mode="drop")
         return self.replace(item=item, offset=kept_before[self.offset])
+
+    def select_attributes(self, keep: jax.Array) -> "Events":
+        """The attributes where `keep` (bool[U, A]) holds."""
+        if self.profile is None:
+            return self
+        return self.replace(profile=jnp.where(keep, self.profile, 0))
 
     def split_last(self) -> tuple["Events", jax.Array]:
         """All but each user's last event, and that event's item (int32[U], 0 for no events)."""

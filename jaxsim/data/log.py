@@ -10,6 +10,8 @@ import numpy as np
 
 from jaxsim.data.events import Events
 
+Profile = dict[str, np.ndarray]  # attribute -> object[U] of str, and "" for a user who has none
+
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
@@ -20,6 +22,7 @@ class Rows:
     time: np.ndarray  # int64 or float64 [N]
     user_ids: np.ndarray  # object[U] of str
     item_ids: np.ndarray  # object[I] of str
+    profile: Profile = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Log:
     offset: np.ndarray  # int32[U + 1]
     user_ids: np.ndarray  # object[U] of str
     item_ids: np.ndarray  # object[I] of str
+    profile: Profile = dataclasses.field(default_factory=dict)
     prepared_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the data settings
 
     @property
@@ -60,24 +64,43 @@ class Log:
         """int[N]: each event's place in its user's sequence, from 0."""
         return np.arange(self.num_events) - self.offset[self.user]
 
+    @property
+    def has_attribute(self) -> np.ndarray:
+        """bool[U, A]"""
+        present = [column != "" for column in self.profile.values()]
+        return np.array(present, bool).reshape(-1, self.num_users).T
+
     def repeat_share(self) -> float:
         """The share of events whose user has had that item before."""
         pairs = np.sort(self.user * self.num_items + self.item)
         return np.count_nonzero(pairs[1:] == pairs[:-1]) / self.num_events
 
     def fingerprint(self) -> str:
-        """A hash of the events and ids, the same whatever file they came from."""
+        """A hash of the events, ids and profiles, the same whatever file they came from."""
         digest = hashlib.sha256(json.dumps([list(self.user_ids), list(self.item_ids)]).encode())
         for array in (self.offset.astype("<i8"), self.item.astype("<i8"), self.time.astype("<f8")):
             digest.update(array.tobytes())
+        for attribute, column in self.profile.items():
+            digest.update(json.dumps([attribute, *column]).encode())
         return digest.hexdigest()
 
     def to_device(self) -> Events:
+        numbered, count = [], 0
+        for column in self.profile.values():
+            values = np.unique(column[column != ""])
+            numbered.append(np.where(column == "", 0, count + 1 + np.searchsorted(values, column)))
+            count += len(values)
         return Events(
             item=jnp.asarray(self.item, jnp.int32),
             offset=jnp.asarray(self.offset, jnp.int32),
             num_items=self.num_items,
+            profile=jnp.asarray(np.stack(numbered, axis=1), jnp.int32) if numbered else None,
+            num_values=count,
         )
+
+
+def profile_rows(profile: Profile, users: np.ndarray) -> Profile:
+    return {attribute: column[users] for attribute, column in profile.items()}
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:

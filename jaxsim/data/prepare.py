@@ -5,34 +5,45 @@ import hashlib
 
 import numpy as np
 
-from jaxsim.data.log import Log, Rows, offsets
+from jaxsim.data.log import Log, Rows, offsets, profile_rows
 from jaxsim.errors import UserError
 
 
 def prepare(
-    rows: Rows, *, min_user_events: int, min_item_events: int, ties: str, max_users: int | None
+    source: Rows, *, min_user_events: int, min_item_events: int, ties: str, max_users: int | None
 ) -> Log:
+    def enough(among: Rows, kept: np.ndarray) -> np.ndarray:
+        if not len(kept := _filter(among, kept, min_user_events, min_item_events)):
+            raise UserError(
+                f"The filter leaves nothing of {len(source.user_ids):,} users, "
+                f"{len(source.item_ids):,} items and {len(source.user):,} events. Lower "
+                f"--min_user_events (now {min_user_events}) or --min_item_events "
+                f"(now {min_item_events})."
+            )
+        return kept
+
+    # A first filter, with duplicates still in, spares sorting and hashing most of a sparse log.
+    rows = _subset(source, enough(source, np.arange(len(source.user))))
     user_hash, item_hash = _hash_ids(rows.user_ids, b"user"), _hash_ids(rows.item_ids, b"item")
     tie_break = _mix(user_hash[rows.user] ^ item_hash[rows.item])
-    # Numbering users by id, not by first appearance, makes the log independent of row order.
-    user_rank = np.argsort(np.argsort(rows.user_ids))[rows.user]
 
-    order = np.lexsort((tie_break, rows.time, user_rank))
+    order = np.lexsort((tie_break, rows.time, rows.user))
     duplicate = np.ones(len(order), bool)
     duplicate[0] = False
     for column in (rows.user, rows.item, rows.time):
         duplicate[1:] &= np.diff(column[order]) == 0
-    order = _filter(rows, order[~duplicate], min_user_events, min_item_events)
+    order = enough(rows, order[~duplicate])
 
     if max_users is not None:
         users = np.unique(rows.user[order])
         order = order[np.isin(rows.user[order], users[np.argsort(user_hash[users])[:max_users]])]
     if ties == "file":
-        order = order[np.lexsort((order, rows.time[order], user_rank[order]))]
+        order = order[np.lexsort((order, rows.time[order], rows.user[order]))]
 
-    user, user_ids = _renumber(rows.user[order], rows.user_ids)
-    item, item_ids = _renumber(rows.item[order], rows.item_ids)
-    return Log(item, rows.time[order], offsets(np.bincount(user)), user_ids, item_ids)
+    log = _subset(rows, order)
+    return Log(
+        log.item, log.time, offsets(np.bincount(log.user)), log.user_ids, log.item_ids, log.profile
+    )
 
 
 def hold_out(log: Log, count: int) -> tuple[Log, np.ndarray]:
@@ -53,6 +64,7 @@ def hold_out(log: Log, count: int) -> tuple[Log, np.ndarray]:
         time=log.time[in_history],
         offset=offsets(log.lengths[kept] - count),
         user_ids=log.user_ids[kept],
+        profile=profile_rows(log.profile, kept),
     )
     return histories, log.item[log.offset[1:][kept, None] + np.arange(-count, 0)]
 
@@ -65,22 +77,25 @@ def _filter(rows: Rows, kept: np.ndarray, min_user_events: int, min_item_events:
             np.bincount(item)[item] >= min_item_events
         )
         if enough.all():
-            return kept
+            break
         kept = kept[enough]
-    raise UserError(
-        f"The filter leaves nothing of {len(rows.user_ids):,} users, {len(rows.item_ids):,} items "
-        f"and {len(rows.user):,} events. Lower --min_user_events (now {min_user_events}) "
-        f"or --min_item_events (now {min_item_events})."
-    )
+    return kept
+
+
+def _subset(rows: Rows, kept: np.ndarray) -> Rows:
+    user, users = _renumber(rows.user[kept], rows.user_ids)
+    item, items = _renumber(rows.item[kept], rows.item_ids)
+    profile = profile_rows(rows.profile, users)
+    return Rows(user, item, rows.time[kept], rows.user_ids[users], rows.item_ids[items], profile)
 
 
 def _renumber(index: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the ids that are in use from 0, in their sorted order."""
+    """The new index, and the old numbers in use. Going by id makes row order irrelevant."""
     used = np.flatnonzero(np.bincount(index))
     used = used[np.argsort(ids[used])]
     number = np.zeros(len(ids), np.int32)
     number[used] = np.arange(len(used))
-    return number[index], ids[used]
+    return number[index], used
 
 
 def _hash_ids(ids: np.ndarray, kind: bytes) -> np.ndarray:

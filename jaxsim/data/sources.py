@@ -1,24 +1,76 @@
-"""What a `--data` value stands for: a name, a file, a folder or a zip."""
+"""What a `--data` value stands for: a name, a file, a folder or a zip, and its user table."""
 
-import gzip
+import dataclasses
 import os
 import re
-import zipfile
-import zlib
-from pathlib import Path, PurePosixPath
-from typing import IO
+from collections.abc import Sequence
+from pathlib import Path
 
-from jaxsim.data import movielens
-from jaxsim.data.log import Rows
+from jaxsim.data import files, movielens
+from jaxsim.data.log import Profile, Rows
 from jaxsim.data.synthetic import synthetic
 from jaxsim.errors import UserError
 
-MAX_BYTES = 2 * 2**30
-MOVIELENS_FILES = ("u.data", "ratings.dat")
-TABLE_ENDINGS = (".csv", ".csv.gz")
+Source = str | os.PathLike[str] | Rows
+
+EVENT_FILES = ("u.data", "ratings.dat", "yelp_academic_dataset_review.json")
+USER_FILES = ("u.user", "users.dat")
+JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+MAX_ATTRIBUTES = 64
 
 
-def read_source(source: str | os.PathLike[str]) -> Rows:
+def read_events(source: Source) -> Rows:
+    located = _locate(source)
+    if isinstance(located, Rows):
+        return located
+    # These import pyarrow, which a run on synthetic data has no use for.
+    from jaxsim.data.event_table import parse_events
+    from jaxsim.data.json_lines import stream_events
+
+    with files.open_file(located, _events_file) as (name, stream):
+        if name.lower().removesuffix(".gz").endswith(JSON_ENDINGS):
+            return stream_events(stream, name, files.MAX_BYTES)
+        return parse_events(files.read_whole(stream, name), name)
+
+
+def with_profile(
+    rows: Rows, source: Source, user_table: str | None, columns: Sequence[str] | None
+) -> Rows:
+    """`rows` with the attributes in `user_table`, or else those that come with their `source`."""
+    if user_table is not None:
+        path = Path(user_table).expanduser()
+        if not path.exists():
+            raise UserError(f"There is no file '{user_table}'. Set --user_table to one.")
+        profile = _read_profile(path, rows)
+    elif rows.profile or isinstance(located := _locate(source), Rows):
+        profile = rows.profile
+    else:
+        profile = _read_profile(located if files.is_container(located) else located.parent, rows)
+
+    profile = {name: column for name, column in profile.items() if (column != "").any()}
+    for name in sorted(set(columns or ()) - set(profile)):
+        raise UserError(
+            f"The profiles have no '{name}'. Set --profile_columns to some of {'/'.join(profile)}."
+        )
+    chosen = sorted(set(columns or profile))  # so that the order of columns changes nothing
+    if not 1 <= len(chosen) <= MAX_ATTRIBUTES:
+        raise UserError(
+            f"The profiles have {len(chosen)} attributes, and need 1 to {MAX_ATTRIBUTES}. "
+            "Give another --user_table, or pick some with --profile_columns."
+        )
+    return dataclasses.replace(rows, profile={name: profile[name] for name in chosen})
+
+
+def _read_profile(path: Path, rows: Rows) -> Profile:
+    from jaxsim.data.user_table import parse_profile
+
+    with files.open_file(path, _users_file) as (name, stream):
+        return parse_profile(files.read_whole(stream, name), name, rows.user_ids)
+
+
+def _locate(source: Source) -> Rows | Path:
+    if isinstance(source, Rows):
+        return source
     if isinstance(source, str):
         if source.partition(":")[0] == "synthetic":
             return _synthetic(source)
@@ -30,15 +82,7 @@ def read_source(source: str | os.PathLike[str]) -> Rows:
             f"There is no file or folder '{source}'. Set --data to one, or to one of: "
             f"synthetic, {', '.join(movielens.DOWNLOADS)}."
         )
-    from jaxsim.data.tables import parse_table
-
-    try:
-        name, content = _read_file(path)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise UserError(f"{path} is damaged or cut short ({error}). Get a new copy.") from error
-    except (OSError, RuntimeError) as error:  # zipfile's RuntimeError: a password, or a method
-        raise UserError(f"Cannot read {path} ({error}). Pass a copy that you can open.") from error
-    return parse_table(content, name)
+    return path
 
 
 def _synthetic(spec: str) -> Rows:
@@ -50,33 +94,24 @@ def _synthetic(spec: str) -> Rows:
     return synthetic(*map(int, re.findall(r"\d+", spec)))
 
 
-def _read_file(path: Path) -> tuple[str, bytes]:
-    """The name and the unpacked content of the file of events at or in `path`."""
-    if path.is_dir():
-        path = path / _events_file(path, [entry.name for entry in path.iterdir()])
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            member = _events_file(path, archive.namelist())
-            with archive.open(member) as stream:
-                return _unpack(f"{path}/{member}", stream)
-    with path.open("rb") as stream:
-        return _unpack(str(path), stream)
-
-
-def _unpack(name: str, stream: IO[bytes]) -> tuple[str, bytes]:
-    content = (gzip.open(stream) if name.lower().endswith(".gz") else stream).read(MAX_BYTES + 1)  # noqa: SIM115
-    if len(content) > MAX_BYTES:
-        raise UserError(f"{name} holds over {MAX_BYTES:,} bytes, the limit. Pass a part of it.")
-    return name, content
-
-
 def _events_file(container: Path, names: list[str]) -> str:
-    visible = [name for name in sorted(names) if not PurePosixPath(name).name.startswith(".")]
-    found = [name for name in visible if PurePosixPath(name).name.lower() in MOVIELENS_FILES]
-    found = found or [name for name in visible if name.lower().endswith(TABLE_ENDINGS)]
+    def ending(*endings: str) -> list[str]:
+        return [name for name in names if name.lower().removesuffix(".gz").endswith(endings)]
+
+    found = files.named(names, EVENT_FILES) or ending(".csv") or ending(*JSON_ENDINGS)
     if len(found) != 1:
         raise UserError(
-            f"{container} should hold one {', '.join(MOVIELENS_FILES)} or CSV file, but holds "
+            f"{container} should hold one {', '.join(EVENT_FILES)}, CSV or JSON file, but holds "
             f"{', '.join(found[:5]) or 'none'}. Set --data to the file of events itself."
+        )
+    return found[0]
+
+
+def _users_file(container: Path, names: list[str]) -> str:
+    found = files.named(names, USER_FILES)
+    if len(found) != 1:
+        raise UserError(
+            f"--profiles needs one {' or '.join(USER_FILES)} in {container}. "
+            "Or set --user_table to a CSV with a row a user."
         )
     return found[0]

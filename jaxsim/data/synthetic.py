@@ -12,6 +12,7 @@ SEQUEL_CHANCE = 0.4
 MEAN_GAP_SECONDS = 4 * 86_400
 START_TIME = 1_600_000_000
 REDRAWS = 4
+REGIONS = 5
 
 
 def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: int = 0) -> Rows:
@@ -49,7 +50,12 @@ def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: in
 
     elapsed = np.cumsum(random.geometric(1 / MEAN_GAP_SECONDS, events), dtype=np.int64)
     time = START_TIME + elapsed - elapsed[first][user]
-    return Rows(user, item, time, _ids("u", np.arange(users)), _ids("i", random.permutation(items)))
+    item_ids = _ids("i", random.permutation(items))
+    profile = {
+        "genre": _ids("g", favourites[:, 0]),
+        "region": _ids("r", random.randint(REGIONS, size=users)),  # tells nothing
+    }
+    return Rows(user, item, time, _ids("u", np.arange(users)), item_ids, profile)
 
 
 def _ids(prefix: str, numbers: np.ndarray) -> np.ndarray:

@@ -1,39 +1,38 @@
 """GRU4Rec (Hidasi et al., 2016): one GRU layer, with tied input and output embeddings."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from flax import struct
 
 from jaxsim.data.events import Events
 from jaxsim.recommenders.base import Model
 from jaxsim.recommenders.dropout import dropout_scale
 from jaxsim.recommenders.gru import recur
-from jaxsim.recommenders.losses import Rivals, ranking_loss, shared_sampler
-from jaxsim.recommenders.sequences import Pairs, next_item_batches
-from jaxsim.recommenders.training import Batch, GradientRecommender, Shuffle
+from jaxsim.recommenders.layers import (
+    EMBEDDING_STD,
+    embed_profile,
+    passing_through,
+    profile_of,
+    profile_weights,
+    uniform,
+)
+from jaxsim.recommenders.losses import Rivals
+from jaxsim.recommenders.rows import shuffled_rows
+from jaxsim.recommenders.sequences import SequenceRecommender, item_scores
+from jaxsim.recommenders.training import PAPER_RECIPE, Shuffle
 
-EMBEDDING_STD = 0.1
 
-# What each recipe changes in GRU4Rec's defaults.
-RECIPES: dict[str, dict[str, Any]] = {
-    "fast": {},
-    "paper": {
-        "optimizer": "adam",
-        "learning_rate": 1e-3,
-        "embedding_rate_factor": 1.0,
-        "pass_through": 0.0,
-        "average_weights": False,
-        "stopping_metric": "ndcg",
-        "patience": 8,
-        "min_gain": 0.0,
-        "negatives": 16,
-        "shared_negatives": False,
-    },
-}
+class Pairs(NamedTuple):
+    """Time comes first: each field is [row length, rows]."""
+
+    item: jax.Array
+    target: jax.Array  # the next item
+    restart: jax.Array  # bool: a new user starts here
+    real: jax.Array  # bool: not padding
+    profile: jax.Array | None  # [row length, rows, A]
 
 
 class Network(nn.Module):
@@ -42,18 +41,13 @@ class Network(nn.Module):
     pass_through: float = 0.0  # shapes the initial weights only
 
     def setup(self) -> None:
-        uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
-
-        def passing_through(key: jax.Array, shape: Any, dtype: Any = jnp.float32) -> jax.Array:
-            # The state starts as a fading mean of the inputs, which saves a pass of training.
-            return uniform(key, shape, dtype) + self.pass_through * jnp.eye(self.width)
-
         self.embedding = self.param(
             "embedding", nn.initializers.normal(EMBEDDING_STD), (self.num_items, self.width)
         )
         self.reset = nn.Dense(self.width, kernel_init=uniform)
         self.update = nn.Dense(self.width, kernel_init=uniform)
-        self.new = nn.Dense(self.width, kernel_init=passing_through)
+        # The state starts as a fading mean of the inputs, which saves a pass of training.
+        self.new = nn.Dense(self.width, kernel_init=passing_through(self.pass_through))
         self.recurrent = self.param("recurrent", uniform, (self.width, 3 * self.width))
 
     def __call__(self, inputs: jax.Array, restart: jax.Array) -> jax.Array:
@@ -63,84 +57,61 @@ class Network(nn.Module):
         return recur(drive, self.recurrent, 1 - restart[..., None].astype(inputs.dtype))
 
 
-class GRU4Rec(GradientRecommender, kw_only=True):
-    """The defaults are the fast recipe. `docs/recommenders.md` explains each field."""
+class GRU4Rec(SequenceRecommender, kw_only=True):
+    recipes: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER_RECIPE | {"pass_through": 0.0}}
 
-    learning_rate: float = 2e-3
-    embedding_rate_factor: float = 5.0
-    patience: int = 1
-    min_gain: float = 0.01
-    max_passes: int = 200
-    dropout: float = 0.2
     pass_through: float = 2.0
-    optimizer: str = struct.field(pytree_node=False, default="rmsprop")
-    average_weights: bool = struct.field(pytree_node=False, default=True)
-    stopping_metric: str = struct.field(pytree_node=False, default="log_rank")
-    width: int = struct.field(pytree_node=False, default=128)
-    context: int = struct.field(pytree_node=False, default=32)
-    batch_rows: int = struct.field(pytree_node=False, default=16)
-    loss: str = struct.field(pytree_node=False, default="softmax")
-    negatives: int = struct.field(pytree_node=False, default=256)
-    shared_negatives: bool = struct.field(pytree_node=False, default=True)
 
     def init(self, key: jax.Array, training: Events) -> Model:
         inputs, restart = jnp.zeros((1, 1, self.width)), jnp.ones((1, 1), bool)
-        return Network(training.num_items, self.width, self.pass_through).init(key, inputs, restart)
+        network = Network(training.num_items, self.width, self.pass_through)
+        return {**network.init(key, inputs, restart), **profile_weights(training, self.width)}
 
-    def batches(self, training: Events) -> Shuffle:
-        shuffle_pairs = next_item_batches(training, self.batch_rows, self.context)
-        draw_shared = shared_sampler(training.item_counts(), self.negatives)
+    def rows(self, training: Events) -> Shuffle:
+        """Cuts up the stream of (item, next item) pairs."""
+        user, item, slot = training.user, training.item, jnp.arange(len(training.item))
+        has_next = training.real & (slot + 1 < training.offset.at[user + 1].get(mode="clip"))
+        is_first = slot == training.offset[user]
+        stream = training.replace(item=slot).select(has_next)
 
-        def draw_rivals(key: jax.Array) -> Rivals:
-            if self.loss == "full_softmax":
-                return Rivals(jnp.arange(training.num_items), 0.0)
-            if self.shared_negatives:
-                return draw_shared(key)
-            shape = (self.batch_rows * self.context, self.negatives)
-            return Rivals(jax.random.randint(key, shape, 0, training.num_items), 0.0)
+        def shuffle(key: jax.Array) -> tuple[jax.Array, Callable[[jax.Array], Pairs]]:
+            steps, slots_at = shuffled_rows(key, stream, self.batch_rows, self.context)
 
-        def shuffle(key: jax.Array) -> tuple[jax.Array, Callable[[jax.Array], Batch]]:
-            pair_key, rival_key = jax.random.split(key)
-            steps, pairs_at = shuffle_pairs(pair_key)
-            return steps, lambda at: (pairs_at(at), draw_rivals(jax.random.fold_in(rival_key, at)))
+            def pairs_at(step: jax.Array) -> Pairs:
+                pair, real = slots_at(step)
+                at = stream.item[pair]
+                profile = profile_of(training, user[at])
+                return Pairs(item[at], item[at + 1], is_first[at], real, profile)
+
+            return steps, pairs_at
 
         return shuffle
 
     def objective(self, params: Model, key: jax.Array, batch: tuple[Pairs, Rivals]) -> jax.Array:
-        (pairs, rivals), embedding = batch, params["params"]["embedding"]
-        target, size = pairs.target.ravel(), pairs.target.size
-        # One gather, so that the gradient is one scatter into one table.
-        wanted = jnp.concatenate([pairs.item.ravel(), target, rivals.item.ravel()])
-        inputs, own, others = jnp.split(embedding[wanted], [size, 2 * size])
+        pairs, rivals = batch
 
-        scale = dropout_scale(key, self.dropout, (2, *inputs.shape))
-        inputs = (inputs * scale[0]).reshape(*pairs.item.shape, -1)
-        states = _states(params, inputs, pairs.restart).reshape(size, -1) * scale[1]
+        def predict(inputs: jax.Array) -> jax.Array:
+            scale = dropout_scale(key, self.dropout, (2, *inputs.shape))
+            inputs = (inputs + embed_profile(params, pairs.profile)) * scale[0]
+            return _states(params, inputs, pairs.restart) * scale[1]
 
-        scores = _match(states, others.reshape(*rivals.item.shape, -1))
-        losses = ranking_loss(self.loss, target, (states * own).sum(axis=-1), rivals, scores)
-        return jnp.mean(losses * pairs.real.ravel())
+        embedding = params["params"]["embedding"]
+        return self.prediction_loss(
+            embedding, predict, pairs.item, pairs.target, pairs.real, rivals
+        )
 
     def score(
         self, model: Model, view: Events, users: jax.Array, items: jax.Array | None
     ) -> jax.Array:
         embedding = model["params"]["embedding"]
         context, real = view.latest(users, self.context)
-        # Restarting after every padded slot leaves an empty history one step on a zero input.
+        # Restarting after every padded slot leaves an empty history one step on its profile alone.
         restart = ~jnp.pad(real[:-1], ((1, 0), (0, 0)))
-        states = _states(model, embedding[context] * real[..., None], restart)
-        candidates = embedding if items is None else embedding[items]
-        return _match(states[-1], candidates, jax.lax.Precision.HIGHEST)
+        profile = embed_profile(model, profile_of(view, users))
+        states = _states(model, embedding[context] * real[..., None] + profile, restart)
+        return item_scores(states[-1], embedding, items)
 
 
 def _states(params: Model, inputs: jax.Array, restart: jax.Array) -> jax.Array:
     network = Network(*params["params"]["embedding"].shape)
     return jnp.asarray(network.apply(params, inputs, restart))
-
-
-def _match(
-    states: jax.Array, candidates: jax.Array, precision: jax.lax.Precision | None = None
-) -> jax.Array:
-    """Scores [T, n] of `candidates`, which are shared [n, H] or each state's own [T, n, H]."""
-    pattern = "th,nh->tn" if candidates.ndim == 2 else "th,tnh->tn"
-    return jnp.einsum(pattern, states, candidates, precision=precision)

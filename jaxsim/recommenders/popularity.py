@@ -8,6 +8,8 @@ from jaxsim.recommenders.base import FitInfo, Recommender
 
 
 class Popularity(Recommender):
+    reads_profiles = False
+
     def fit(self, key: jax.Array, view: Events) -> tuple[jax.Array, FitInfo]:
         return view.item_counts(), FitInfo(passes=jnp.int32(0))
 

@@ -1,49 +1,75 @@
-"""Cuts the stream of (item, next item) pairs into batches of rows."""
+"""What GRU4Rec and BiSA share: they turn a context into a state, and match it with items."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+from flax import struct
 
 from jaxsim.data.events import Events
-from jaxsim.recommenders.training import Shuffle
+from jaxsim.recommenders.losses import Rivals, ranking_loss, shared_sampler
+from jaxsim.recommenders.training import Batch, GradientRecommender, Shuffle
 
 
-class Pairs(NamedTuple):
-    """Time comes first: each field is [row length, rows]."""
+class SequenceRecommender(GradientRecommender, kw_only=True):
+    """A subclass gives `init`, `rows`, `objective` and `score`. A batch is (rows, rivals)."""
 
-    item: jax.Array
-    target: jax.Array
-    restart: jax.Array  # bool: a new user starts here
-    real: jax.Array  # bool: not padding
+    context: int = struct.field(pytree_node=False, default=32)
+    loss: str = struct.field(pytree_node=False, default="softmax")
+
+    @property
+    def targets_per_row(self) -> int:
+        return self.context
+
+    def rows(self, training: Events) -> Shuffle:
+        raise NotImplementedError
+
+    def batches(self, training: Events) -> Shuffle:
+        shuffle_rows = self.rows(training)
+        draw_shared = shared_sampler(training.item_counts(), self.negatives)
+
+        def draw_rivals(key: jax.Array) -> Rivals:
+            if self.loss == "full_softmax":
+                return Rivals(jnp.arange(training.num_items), 0.0)
+            if self.shared_negatives:
+                return draw_shared(key)
+            shape = (self.batch_rows * self.targets_per_row, self.negatives)
+            return Rivals(jax.random.randint(key, shape, 0, training.num_items), 0.0)
+
+        def shuffle(key: jax.Array) -> tuple[jax.Array, Callable[[jax.Array], Batch]]:
+            row_key, rival_key = jax.random.split(key)
+            steps, rows_at = shuffle_rows(row_key)
+            return steps, lambda at: (rows_at(at), draw_rivals(jax.random.fold_in(rival_key, at)))
+
+        return shuffle
+
+    def prediction_loss(
+        self,
+        embedding: jax.Array,
+        predict: Callable[[jax.Array], jax.Array],
+        item: jax.Array,
+        target: jax.Array,
+        real: jax.Array,
+        rivals: Rivals,
+    ) -> jax.Array:
+        """The mean loss of the `real` targets. `predict` maps the embedded `item` to states."""
+        target = target.ravel()
+        # One gather, so that the gradient is one scatter into one table.
+        wanted = jnp.concatenate([item.ravel(), target, rivals.item.ravel()])
+        inputs, own, others = jnp.split(embedding[wanted], [item.size, item.size + target.size])
+        states = predict(inputs.reshape(*item.shape, -1)).reshape(own.shape)
+        scores = _match(states, others.reshape(*rivals.item.shape, -1))
+        losses = ranking_loss(self.loss, target, (states * own).sum(axis=-1), rivals, scores)
+        return jnp.mean(losses * real.ravel())
 
 
-def next_item_batches(events: Events, rows: int, row_length: int) -> Shuffle:
-    """Rows run across users, so none is padded and the steps follow the number of events."""
-    size, user = len(events.item), events.user
-    slot = jnp.arange(size)
-    has_next = events.real & (slot + 1 < events.offset.at[user + 1].get(mode="clip"))
-    is_first = slot == events.offset[user]
-    source = events.replace(item=slot).select(has_next)
-    count, most_rows = source.offset[-1], size // row_length + 2
+def item_scores(states: jax.Array, embedding: jax.Array, items: jax.Array | None) -> jax.Array:
+    candidates = embedding if items is None else embedding[items]
+    return _match(states, candidates, jax.lax.Precision.HIGHEST)
 
-    def shuffle(key: jax.Array) -> tuple[jax.Array, Callable[[jax.Array], Pairs]]:
-        shift_key, order_key = jax.random.split(key)
-        shift = jax.random.randint(shift_key, (), 0, row_length)  # Each pass cuts elsewhere.
-        used_rows = jnp.where(count > 0, -(-(count + shift) // row_length), 0)
-        unused = jnp.arange(most_rows) >= used_rows
-        order = jnp.argsort(jax.random.uniform(order_key, (most_rows,)) + unused)
-        steps = -(-used_rows // rows)
 
-        def batch_at(step: jax.Array) -> Pairs:
-            # Dealing rows out in turn leaves no last batch of a few events to jolt the weights.
-            row = order.at[step + steps * jnp.arange(rows)].get(mode="fill", fill_value=most_rows)
-            pair = row * row_length - shift + jnp.arange(row_length)[:, None]
-            real = (pair >= 0) & (pair < count)
-            slot = source.item[jnp.where(real, pair, 0)]
-            return Pairs(events.item[slot], events.item[slot + 1], is_first[slot], real)
-
-        return steps, batch_at
-
-    return shuffle
+def _match(states: jax.Array, candidates: jax.Array, precision: Any = None) -> jax.Array:
+    """Scores [T, n] of `candidates`, which are shared [n, H] or each state's own [T, n, H]."""
+    pattern = "th,nh->tn" if candidates.ndim == 2 else "th,tnh->tn"
+    return jnp.einsum(pattern, states, candidates, precision=precision)

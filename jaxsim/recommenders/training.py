@@ -28,6 +28,17 @@ OPTIMIZERS = {
 # Every rank moves the mean log rank, which makes it far less noisy than NDCG.
 STOPPING_METRICS: dict[str, Utility] = {"log_rank": lambda rank: -jnp.log(rank), "ndcg": ndcg}
 AVERAGING_LAG = 3  # The average's decay at step t is t / (t + 3): it forgets the initial weights.
+PAPER_RECIPE = {
+    "optimizer": "adam",
+    "learning_rate": 1e-3,
+    "embedding_rate_factor": 1.0,
+    "average_weights": False,
+    "stopping_metric": "ndcg",
+    "patience": 8,
+    "min_gain": 0.0,
+    "negatives": 16,
+    "shared_negatives": False,
+}
 
 
 class Validation(struct.PyTreeNode):
@@ -45,16 +56,24 @@ class _Learner(NamedTuple):
 
 
 class GradientRecommender(Recommender, kw_only=True):
-    """A subclass gives `init`, `batches`, `objective` and `score`, and gets `fit`."""
+    """A subclass gives `init`, `batches`, `objective` and `score`, and gets `fit`.
 
-    learning_rate: float
-    embedding_rate_factor: float  # for the parameters named "embedding"
-    patience: int
-    min_gain: float
-    max_passes: int
-    optimizer: str = struct.field(pytree_node=False)
-    average_weights: bool = struct.field(pytree_node=False)
-    stopping_metric: str = struct.field(pytree_node=False)
+    The defaults are the fast recipe. `docs/recommenders.md` explains each field.
+    """
+
+    learning_rate: float = 2e-3
+    embedding_rate_factor: float = 5.0  # for the parameters named "embedding"
+    patience: int = 1
+    min_gain: float = 0.01
+    max_passes: int = 200
+    dropout: float = 0.2
+    optimizer: str = struct.field(pytree_node=False, default="rmsprop")
+    average_weights: bool = struct.field(pytree_node=False, default=True)
+    stopping_metric: str = struct.field(pytree_node=False, default="log_rank")
+    width: int = struct.field(pytree_node=False, default=128)
+    batch_rows: int = struct.field(pytree_node=False, default=16)
+    negatives: int = struct.field(pytree_node=False, default=256)
+    shared_negatives: bool = struct.field(pytree_node=False, default=True)
     validation: Validation = struct.field(default_factory=Validation)
 
     def init(self, key: jax.Array, training: Events) -> Model:

@@ -30,7 +30,7 @@ def rank_extremes(
     recommender: Recommender, model: Model, evaluation: Evaluation, events: Events
 ) -> Calibration:
     def rank(disclosed: jax.Array) -> Ranks:
-        view = events.select(jnp.full(events.item.shape, disclosed))
+        view = events.select(disclosed).select_attributes(disclosed)
         return evaluation.rank(recommender, model, events.item_counts(), events, view)
 
     both = jax.lax.map(rank, jnp.array([True, False]))

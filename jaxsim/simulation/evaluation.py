@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxsim.data.events import Events
-from jaxsim.recommenders.base import Model, Recommender
+from jaxsim.recommenders.base import Model, Recommender, check_scores
 from jaxsim.recommenders.popularity import Popularity
 from jaxsim.recommenders.ranking import Ranks, rank_targets
 
@@ -29,16 +29,18 @@ class Evaluation(struct.PyTreeNode):
         histories: Events,
         view: Events,
     ) -> Ranks:
-        """Scores each user from `view`, and those who have nothing in it by the cold start."""
+        """Scores each user from `view`, and those who have too little in it by the cold start."""
         # Equal scores are worth the mean over all ranks, which is a random list's expected worth.
-        cold_list = popularity if self.cold_start == "popularity" else jnp.zeros_like(popularity)
+        cold_list = jnp.zeros_like(popularity) if self.cold_start == "random" else popularity
 
         def score(users: jax.Array, items: jax.Array | None) -> jax.Array:
             scores = recommender.score(model, view, users, items)
-            if self.cold_start == "model":
+            check_scores(scores, (len(users), view.num_items) if items is None else items.shape)
+            if self.cold_start == "model" and recommender.has_cold_start:
                 return scores
             cold_scores = Popularity().score(cold_list, view, users, items)
-            return jnp.where(view.lengths[users, None] == 0, cold_scores, scores)
+            is_cold = view.lengths[users, None] < recommender.min_events
+            return jnp.where(is_cold, cold_scores, scores)
 
         seen = {"all": histories, "disclosed": view, "none": None}[self.seen_filter]
         return rank_targets(

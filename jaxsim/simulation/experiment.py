@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsim.mechanisms.menu import Menu, build_menu
+from jaxsim.data.log import Log
+from jaxsim.mechanisms.menu import Array, Menu, build_menu
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.ranking import Utility, expected_utility
 from jaxsim.simulation import parts
@@ -20,12 +21,14 @@ from jaxsim.simulation.protocol import Data, Protocol, load_with, make_protocol
 from jaxsim.simulation.settings import Scope, Settings
 from jaxsim.simulation.source_hash import source_hash
 from jaxsim.simulation.step import Run
-from jaxsim.users.costs import Cost, disclosed_share
-from jaxsim.users.policy import Offer
+from jaxsim.users.costs import Cost, Sizes, linear_cost
+from jaxsim.users.offers import make_offers
 from jaxsim.users.population import draw_groups, group_names, sensitivity
 
 MIN_EPOCHS = 400
 EPOCHS_PER_OPTION = 12  # By then epsilon has halved four times.
+# These only stand for other values, or name a path, or may grow.
+NOT_IDENTITY = ("preset", "recipe", "user_table", "epochs")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,10 +62,7 @@ def make_experiment(data: Data, settings: Settings) -> Experiment:
     protocol = make_protocol(load_with(data, settings), settings)
     histories, weights = protocol.histories, settings.weights
     menu = build_menu(mechanism, histories, parts.name_of(settings.mechanism))
-    options, segments = menu.options.shape
-    sizes = np.bincount(
-        histories.user * segments + menu.segment, minlength=histories.num_users * segments
-    ).reshape(-1, segments)
+    sizes = _sizes(menu, histories)
 
     shares = settings.shares or (1.0,) * len(weights)
     group = draw_groups(key_for(protocol.key, Purpose.GROUPS), shares, histories.num_users)
@@ -71,43 +71,43 @@ def make_experiment(data: Data, settings: Settings) -> Experiment:
     run = Run(
         key=protocol.key,
         menu=jax.device_put(menu),
-        sizes=jax.device_put(sizes.astype(np.int32)),
-        offer=_offer(menu, sizes, forced, disclosed_share),
+        sizes=sizes,
+        offer=make_offers(menu.options, menu.valid, sizes, forced, linear_cost),
         evaluation=protocol.evaluation,
         group=group,
         sensitivity=jax.device_put(np.zeros(histories.num_users, np.float32)),
         policy=parts.with_array_leaves(policy),
         recommender=protocol.adapt(recommender),
         group_names=group_names(weights),
+        retrain_every=settings.retrain_every,
+        cost=linear_cost,
     )
 
     identity = _identity(protocol.settings, policy, recommender) | sources
     identity |= {"weights": list(weights), "shares": [share / sum(shares) for share in shares]}
+    identity |= {"profile_columns": list(histories.profile) or None}
     identity |= {"data": protocol.log.fingerprint(), "menu": _menu_hash(menu)}
-    epochs = settings.epochs or max(MIN_EPOCHS, EPOCHS_PER_OPTION * options)
+    epochs = settings.epochs or max(MIN_EPOCHS, EPOCHS_PER_OPTION * len(menu.options))
     return Experiment(protocol, run, protocol.adapt(calibration_model), epochs, identity)
 
 
-@functools.partial(jax.jit, static_argnames="cost")
-def _offer(menu: Menu, sizes: jax.Array, forced: jax.Array, cost: Cost) -> Offer:
-    """Users who are `forced` (bool[U]) may take only the option that discloses the most."""
+def _sizes(menu: Menu, histories: Log) -> Sizes:
+    segments = menu.options.shape[1]
 
-    def price(option: jax.Array) -> tuple[jax.Array, jax.Array]:
-        shown = jnp.broadcast_to(option, sizes.shape)
-        return cost(shown, sizes), (shown * sizes).sum(axis=1)
+    def count(user: np.ndarray, segment: Array) -> jax.Array:
+        counts = np.bincount(user * segments + segment, minlength=histories.num_users * segments)
+        return jax.device_put(counts.reshape(-1, segments).astype(np.int32))
 
-    costs, events = (table.T for table in jax.lax.map(price, menu.options))
-    valid = jnp.asarray(menu.valid)
-    most = jnp.argmax(jnp.where(valid, events, -1), axis=1, keepdims=True)
-    allowed = jnp.where(forced[:, None], jnp.arange(valid.shape[1]) == most, valid)
-    return Offer(allowed=allowed, cost=costs, size=valid.sum(axis=1))
+    user, attribute = np.nonzero(histories.has_attribute)
+    segment = attribute if menu.attribute_segment is None else menu.attribute_segment[attribute]
+    return Sizes(count(histories.user, menu.segment), count(user, segment))
 
 
 @functools.partial(jax.jit, static_argnames=("num_items", "cost", "utility"))
 def _sensitivity(
     calibration: Calibration,
     weight: jax.Array,
-    sizes: jax.Array,
+    sizes: Sizes,
     num_items: int,
     cost: Cost,
     utility: Utility,
@@ -116,7 +116,7 @@ def _sensitivity(
         expected_utility(ranks, num_items, utility)[:, 0]
         for ranks in (calibration.everything, calibration.nothing)
     )
-    whole = jnp.ones(sizes.shape, bool)
+    whole = jnp.ones(sizes.events.shape, bool)
     return sensitivity(weight, everything - nothing, cost(whole, sizes) - cost(~whole, sizes))
 
 
@@ -127,7 +127,7 @@ def _identity(settings: Settings, policy: Any, recommender: Any) -> dict[str, An
         values |= {
             name: np.asarray(getattr(part, name, None)).tolist() for name in settings.within(scope)
         }
-    return {name: values[name] for name in values if name not in ("preset", "recipe", "epochs")}
+    return {name: values[name] for name in values if name not in NOT_IDENTITY}
 
 
 def _names(settings: Settings) -> dict[str, Any]:

@@ -25,8 +25,10 @@ EPOCHS = "epochs.csv"
 LOCK = ".jaxsim-lock"
 TEMPORARY = ".jaxsim-partial"
 
+# What a folder means by lacking a setting, where that is not None. Releases can so add settings.
+IMPLIED = {"profiles": False, "retrain_every": 1}
 HASHED = {
-    "data": "data (its events differ)",
+    "data": "data (its events or profiles differ)",
     "menu": "mechanism (its menu differs)",
 }
 
@@ -135,7 +137,7 @@ def _holds_run(path: Path, identity: dict[str, Any]) -> bool:
         )
     if version > FORMAT_VERSION:
         raise UserError(f"{path} has format {version}, from a later jaxsim. Upgrade to open it.")
-    # A field that one side lacks counts as None, so that a later release can add settings.
+    settings = IMPLIED | settings
     differing = [name for name in identity | settings if settings.get(name) != identity.get(name)]
     if differing:
         causes = [name for name in differing if name not in HASHED] or differing[:1]

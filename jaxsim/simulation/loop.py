@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from jaxsim.simulation.metrics import Row, check_finite, means
 from jaxsim.simulation.protocol import Data, settings_for
 from jaxsim.simulation.result import Result, make_result, save_result
 from jaxsim.simulation.settings import Scope
-from jaxsim.simulation.step import Run, State, initial_state, step
+from jaxsim.simulation.step import Run, State, blank_platform, initial_state, step
 
 
 def run(
@@ -47,7 +48,8 @@ def run(
         experiment = make_experiment(data, chosen)
         events, state = experiment.protocol.events, initial_state(experiment.uncalibrated)
         # Tracing first stops a faulty plug-in before it costs a training or leaves a folder.
-        traced = step.trace(events, np.int32(0), experiment.uncalibrated, state)
+        blank = blank_platform.eval_shape(events, experiment.uncalibrated)
+        traced = step.trace(events, np.int32(0), experiment.uncalibrated, state, blank)
         folder = None
         if out is not None:
             about = _about(data, experiment, device_name)
@@ -57,7 +59,8 @@ def run(
         calibration, state, rows = _resume(folder, experiment, state)
 
         if progress:
-            tqdm.write(f"Device: {device_name}. Compiling and calibrating...", file=sys.stderr)
+            doing = "Compiling and calibrating" if calibration is None else "Resuming"
+            tqdm.write(f"Device: {device_name}. {doing}...", file=sys.stderr)
         with ThreadPoolExecutor(1) as pool:  # The step compiles while the calibration runs.
             if len(rows) < experiment.epochs:
                 pool.submit(traced.lower().compile)
@@ -68,11 +71,11 @@ def run(
         calibrated = experiment.calibrated(calibration)
 
         with _progress_bar(experiment, len(rows), progress) as bar:
-            for epoch in range(len(rows), experiment.epochs):
-                state, (row,) = advance(events, calibrated, state, epoch, epoch + 1)
+            for reached, row in advance(events, calibrated, state, len(rows), experiment.epochs):
+                state = reached
                 rows.append(row)
                 if folder:
-                    folder.save(_checkpoint(epoch + 1, calibration, state), row)
+                    folder.save(_checkpoint(len(rows), calibration, state), row)
                 shown = f"NDCG {row['ndcg']:.1%}, disclosed {row['disclosed_events']:.1%}"
                 bar.set_postfix_str(shown, refresh=False)
                 bar.update()
@@ -85,12 +88,13 @@ def run(
 
 def advance(
     events: Events, run: Run, state: State, start: int, stop: int
-) -> tuple[State, list[Row]]:
-    """Runs the epochs from `start` to `stop - 1`, and gives a row for each. Touches no file."""
-    rows = []
+) -> Iterator[tuple[State, Row]]:
+    """Runs the epochs from `start` to `stop - 1`, and yields after each. Touches no file."""
+    platform = blank_platform(events, run)
     for epoch in range(start, stop):
         began = time.perf_counter()
-        state, _, outcome = step(events, np.int32(epoch), run, state)
+        state, platform, outcome = step(events, np.int32(epoch), run, state, platform)
+        platform = platform if run.retrain_every > 1 else None
         outcome = jax.device_get(outcome)
         row = {
             "epoch": epoch,
@@ -107,8 +111,7 @@ def advance(
         by_group = {
             f"{name}_{key}": value for name in groups for key, value in groups[name].items()
         }
-        rows.append(row | overall | by_group)
-    return state, rows
+        yield state, row | overall | by_group
 
 
 def _progress_bar(experiment: Experiment, done: int, shown: bool) -> tqdm:
@@ -119,7 +122,7 @@ def _progress_bar(experiment: Experiment, done: int, shown: bool) -> tqdm:
         unit="epoch",
         disable=not shown,
         mininterval=0.1 if sys.stderr.isatty() else 2,  # A log file keeps every update.
-        smoothing=0.1,
+        smoothing=0.1 / experiment.uncalibrated.retrain_every,
     )
 
 

@@ -31,11 +31,14 @@ def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
         "reward": np.asarray(results.reward),
         "exploring": np.asarray(results.choice) != np.asarray(results.greedy),
     }
+    if run.menu.attribute_segment is not None:
+        attributes = np.asarray(run.menu.options)[:, np.asarray(run.menu.attribute_segment)]
+        columns["profile_disclosers"] = attributes[np.asarray(results.choice)].any(axis=-1)
     return {name: column.mean(axis=0, dtype=float) for name, column in columns.items()}
 
 
 def history_lengths(run: Run) -> np.ndarray:
-    return np.asarray(run.sizes).sum(axis=1)
+    return np.asarray(run.sizes.events).sum(axis=1)
 
 
 def members(run: Run) -> dict[str, np.ndarray]:
@@ -54,3 +57,10 @@ def means(run: Run, results: UserResults) -> tuple[Row, dict[str, Row]]:
         return row | {"disclosed_events": float(share_of_events)}
 
     return over(slice(None)), {name: over(mask) for name, mask in members(run).items()}
+
+
+def headline(summary: Row) -> str:
+    """What a result is of."""
+    every = summary["retrain_every"]
+    cycle = "every epoch" if every == 1 else f"every {every} epochs"
+    return "{mechanism} with {model} retrained {cycle}, seed {seed}".format(cycle=cycle, **summary)

@@ -17,7 +17,10 @@ from jaxsim.errors import UserError
 from jaxsim.mechanisms.menu import Mechanism
 from jaxsim.mechanisms.percentage import MECHANISMS
 from jaxsim.recommenders.base import Recommender
-from jaxsim.recommenders.gru4rec import RECIPES, GRU4Rec
+from jaxsim.recommenders.bisa import BiSA
+from jaxsim.recommenders.ease import EASE
+from jaxsim.recommenders.gru4rec import GRU4Rec
+from jaxsim.recommenders.ncf import NCF
 from jaxsim.recommenders.popularity import Popularity
 from jaxsim.simulation.settings import Scope, Settings, suggest
 from jaxsim.users.epsilon_greedy import EpsilonGreedy
@@ -25,7 +28,13 @@ from jaxsim.users.policy import Policy
 
 Part = TypeVar("Part", Policy, Recommender)
 
-RECOMMENDERS = {"gru4rec": GRU4Rec, "popularity": Popularity}
+RECOMMENDERS = {
+    "gru4rec": GRU4Rec,
+    "bisa": BiSA,
+    "ncf": NCF,
+    "ease": EASE,
+    "popularity": Popularity,
+}
 # The names that each flag knows.
 OURS: dict[str, Mapping[str, Any]] = {
     "mechanism": MECHANISMS,
@@ -55,8 +64,12 @@ def find_policy(settings: Settings) -> Policy:
 
 def find_recommender(settings: Settings) -> Recommender:
     recommender = _build("model", settings.model, Recommender)
-    if isinstance(recommender, GRU4Rec):
-        recommender = recommender.replace(**RECIPES[settings.recipe])
+    if recommender.per_user_weights and settings.retrain_every > 1:
+        raise UserError(
+            f"{name_of(settings.model)} has weights for each user, so it cannot score a history "
+            "that changed since it was trained. Leave out --retrain_every."
+        )
+    recommender = recommender.replace(**recommender.recipes.get(settings.recipe, {}))
     return _configure(recommender, settings.model, settings.within(Scope.MODEL))
 
 

@@ -6,12 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from jaxsim.simulation.metrics import headline
+
 # Okabe and Ito's palette, which the colour-blind can tell apart, and a grey.
 COLOURS = ("#0072B2", "#E69F00", "#CC79A7", "#009E73", "#56B4E9", "#D55E00", "#F0E442", "#999999")
 PANELS = {
     "ndcg": "NDCG@100, rewarded item (%)",
     "audit_ndcg": "NDCG@100, audit item (%)",
     "disclosed_events": "Events disclosed (%)",
+    "profile_disclosers": "Profiles disclosed (%)",
 }
 SMOOTHED_SHARE = 0.05
 
@@ -37,12 +40,12 @@ def plot_epochs(summary: dict[str, Any], epochs: dict[str, np.ndarray]) -> Figur
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6, min_n_ticks=1))
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(axis="y", alpha=0.3)
-    top = 1.05 * max(panel.dataLim.ymax for panel in axes[:-1])
-    for panel in axes[:-1]:
-        panel.set_ylim(0, max(top, 1))
-    axes[-1].set_ylim(0, 103)
+    qualities = [panel for panel, column in zip(axes, panels, strict=True) if "ndcg" in column]
+    top = max(1, 1.05 * max(panel.dataLim.ymax for panel in qualities))
+    for panel in axes:
+        panel.set_ylim(0, top if panel in qualities else 103)
 
-    title = f"{summary['mechanism']} with {summary['model']}, seed {summary['seed']}"
+    title = headline(summary)
     if window > 1:
         title += f" (bold: mean of the last {window} epochs)"
     figure.suptitle(title, parse_math=False)

@@ -13,7 +13,7 @@ import numpy as np
 from jaxsim.data.events import Events
 from jaxsim.data.log import Log, Rows
 from jaxsim.data.prepare import hold_out, prepare
-from jaxsim.data.sources import read_source
+from jaxsim.data.sources import Source, read_events, with_profile
 from jaxsim.errors import UserError
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.negatives import draw_negatives
@@ -23,7 +23,7 @@ from jaxsim.simulation.keys import Purpose, key_for
 from jaxsim.simulation.parts import with_array_leaves
 from jaxsim.simulation.settings import Scope, Settings, check_settings
 
-Data = str | os.PathLike[str] | Rows | Log
+Data = Source | Log
 
 MAX_REPEAT_SHARE = 0.05
 MAX_ITEMS_RANKED_IN_FULL = 10_000
@@ -53,9 +53,17 @@ def load_with(data: Data, settings: Settings) -> Log:
         return data
     if not isinstance(data, str | os.PathLike | Rows):
         raise UserError(f"The data must be a name, a path or a log, not a {type(data).__name__}.")
-    rows = data if isinstance(data, Rows) else read_source(data)
-    chosen = settings.within(Scope.LOG)
-    return dataclasses.replace(prepare(rows, **chosen), prepared_with=chosen)
+    rows = read_events(data)
+    if settings.profiles:
+        rows = with_profile(rows, data, settings.user_table, settings.profile_columns)
+    log = prepare(
+        rows if settings.profiles else dataclasses.replace(rows, profile={}),
+        min_user_events=settings.min_user_events,
+        min_item_events=settings.min_item_events,
+        ties=settings.ties,
+        max_users=settings.max_users,
+    )
+    return dataclasses.replace(log, prepared_with=settings.within(Scope.LOG))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,7 +84,10 @@ class Protocol:
             recommender = recommender.replace(validation=validation)
         return with_array_leaves(recommender)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, recommender: Recommender) -> dict[str, Any]:
+        notes = list(self.notes)
+        if self.log.profile and not recommender.reads_profiles:
+            notes.append("This model makes no use of profiles, so disclosing one gains nothing.")
         return {
             "seed": self.settings.seed,
             "users": self.histories.num_users,
@@ -84,7 +95,8 @@ class Protocol:
             "items": self.log.num_items,
             "seen_filter": self.settings.seen_filter,
             "eval_negatives": self.settings.eval_negatives,
-            "notes": list(self.notes),
+            "profiles": list(self.log.profile),
+            "notes": notes,
         }
 
 
@@ -95,6 +107,8 @@ def make_protocol(log: Log, settings: Settings) -> Protocol:
         notes.append(
             f"Users dropped for having no history before their held-out events: {dropped}."
         )
+    if log.profile and (lacking := np.count_nonzero(~histories.has_attribute.any(axis=1))):
+        notes.append(f"Users who have no profile to disclose: {lacking:,}.")
     if seen_filter is None:
         repeats = histories.repeat_share()
         seen_filter = "none" if repeats > MAX_REPEAT_SHARE else "all"

@@ -10,7 +10,7 @@ import numpy as np
 from jaxsim.simulation.experiment import Experiment
 from jaxsim.simulation.folder import RunFolder
 from jaxsim.simulation.metrics import Row, history_lengths, means, members, per_user
-from jaxsim.simulation.step import RESULT_EPOCHS, Run, State
+from jaxsim.simulation.step import Run, State
 
 SUMMARY = "summary.json"
 USERS = "users.parquet"
@@ -29,15 +29,19 @@ class Result:
 def make_result(
     experiment: Experiment, run: Run, state: State, rows: list[Row], device: str
 ) -> Result:
-    done, protocol = len(rows), experiment.protocol
-    averaged = np.arange(max(0, done - RESULT_EPOCHS), done)
-    recent = jax.tree.map(lambda leaf: np.asarray(leaf)[averaged % RESULT_EPOCHS], state.recent)
+    done, window, protocol = len(rows), run.result_epochs, experiment.protocol
+    averaged = np.arange(max(0, done - window), done)
+    recent = jax.tree.map(lambda leaf: np.asarray(leaf)[averaged % window], state.recent)
     sensitivity = np.asarray(run.sensitivity)
     weights = dict(zip(run.group_names, protocol.settings.weights, strict=True))
 
     def complete(row: Row, users: np.ndarray | slice) -> Row:
         zero = float(np.mean(sensitivity[users] == 0))
-        return {"ndcg": None, "audit_ndcg": None} | row | {"zero_lambda": zero}
+        return (
+            dict.fromkeys(("ndcg", "audit_ndcg", "profile_disclosers"))
+            | row
+            | {"zero_lambda": zero}
+        )
 
     overall, by_group = means(run, recent)
     groups = {
@@ -51,10 +55,11 @@ def make_result(
         "groups": groups,
         "options": len(run.menu.options),
         "epochs": done,
+        "retrain_every": run.retrain_every,
         "averaged_epochs": len(averaged),
         "seconds": sum(row["seconds"] for row in rows),
         "device": device,
-        **protocol.describe(),
+        **protocol.describe(run.recommender),
     }
     users = {
         "user": protocol.histories.user_ids,

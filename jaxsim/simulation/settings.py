@@ -5,16 +5,18 @@ import difflib
 import enum
 import math
 import numbers
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from jaxsim.errors import UserError
-from jaxsim.recommenders.gru4rec import RECIPES
 from jaxsim.recommenders.losses import LOSSES
 from jaxsim.recommenders.training import OPTIMIZERS, STOPPING_METRICS
 from jaxsim.simulation.evaluation import COLD_STARTS, SEEN_FILTERS
 
-PRESETS = {"paper": {"audit_items": 0, "ties": "file", "cold_start": "model"}}
+PAPER = {"audit_items": 0, "ties": "file", "cold_start": "model"}
+PRESETS = {"paper": PAPER, "paper_yelp": PAPER | {"eval_negatives": 1000, "max_users": 8338}}
+RECIPES = ("fast", "paper")
 MAX_GROUPS = 8
 
 
@@ -66,6 +68,14 @@ def _per_group(value: Any) -> tuple[float, ...]:
     return tuple(map(_real(0, 1e9).cast, _checked(parts, 1 <= len(parts) <= MAX_GROUPS)))
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    parts = value.split("/") if isinstance(value, str) else value
+    names = tuple(sorted({str.strip(part).lower() for part in parts}))
+    return _checked(names, bool(names) and all(names))
+
+
+NAMES = Kind("names with / between, as in age/sex", _names)
+PATH = Kind("a path", os.fspath)
 PER_GROUP = Kind(
     f"up to {MAX_GROUPS} numbers from 0 to 1e9 with / between, as in 0/1/10", _per_group
 )
@@ -79,7 +89,7 @@ def _setting(scope: Scope, kind: Kind, default: Any, meaning: str) -> Any:
 
 
 def _model(kind: Kind, meaning: str) -> Any:
-    return _setting(Scope.MODEL, kind, None, f"{meaning} The recipe sets the default.")
+    return _setting(Scope.MODEL, kind, None, f"{meaning} The model sets the default.")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -90,7 +100,8 @@ class Settings:
         Scope.DATA,
         _one_of(PRESETS),
         None,
-        "paper stands for --audit_items=0 --ties=file --cold_start=model. A flag beside it wins.",
+        "paper stands for --audit_items=0 --ties=file --cold_start=model, and paper_yelp adds "
+        "--eval_negatives=1000 --max_users=8338. A flag beside it wins.",
     )
     min_user_events: int = _setting(Scope.LOG, _whole(0), 41, "Drop users with fewer events.")
     min_item_events: int = _setting(Scope.LOG, _whole(0), 6, "Drop items with fewer events.")
@@ -103,12 +114,29 @@ class Settings:
         "random",
         "The order of a user's events with equal times: a fixed shuffle, or the file's.",
     )
+    profiles: bool = _setting(
+        Scope.LOG, SWITCH, False, "Read users' attributes, and let them disclose those too."
+    )
+    user_table: str | None = _setting(
+        Scope.LOG,
+        PATH,
+        None,
+        "A CSV of attributes, with a row a user. By default MovieLens's own. Implies --profiles.",
+    )
+    profile_columns: tuple[str, ...] | None = _setting(
+        Scope.LOG, NAMES, None, "The attributes to use. By default all. Implies --profiles."
+    )
     audit_items: int = _setting(
         Scope.DATA, _whole(0, 1), 1, "Also hold out an item that pays no reward."
     )
 
-    model: Any = _setting(Scope.TRAIN, PART, "gru4rec", "The recommender: gru4rec or popularity.")
-    recipe: str = _setting(Scope.TRAIN, _one_of(RECIPES), "fast", "How GRU4Rec is trained.")
+    model: Any = _setting(
+        Scope.TRAIN,
+        PART,
+        "gru4rec",
+        "The recommender: gru4rec, bisa, ncf, ease, popularity, or your own module:name.",
+    )
+    recipe: str = _setting(Scope.TRAIN, _one_of(RECIPES), "fast", "How a neural model is trained.")
     seed: int = _setting(Scope.TRAIN, _whole(0, 2**32 - 1), 0, "Fixes every random draw.")
     seen_filter: str | None = _setting(
         Scope.TRAIN,
@@ -133,12 +161,17 @@ class Settings:
 
     width: int | None = _model(_whole(1, 4096), "The size of embeddings and of the state.")
     dropout: float | None = _model(_real(0, 0.99), "The share of inputs and outputs dropped.")
-    pass_through: float | None = _model(_real(0, 100), "How much input the initial GRU passes on.")
+    pass_through: float | None = _model(_real(0, 100), "How much input the first weights pass on.")
+    layers: int | None = _model(_whole(1, 16), "BiSA's attention layers, or NCF's hidden ones.")
+    heads: int | None = _model(_whole(1, 64), "BiSA's attention heads.")
+    masked_share: float | None = _model(_real(0, 1), "The share of a row that BiSA masks.")
+    ridge: float | None = _model(_real(1, 1e9), "EASE's L2 penalty.")
+    recency: float | None = _model(_real(0, 1), "An event's weight against the next, in EASE.")
     context: int | None = _model(_whole(1, 4096), "Events in a training row, and scored from.")
-    batch_rows: int | None = _model(_whole(1, 4096), "Rows in a batch.")
+    batch_rows: int | None = _model(_whole(1, 2**16), "Rows in a batch. NCF's hold one event.")
     loss: str | None = _model(_one_of(LOSSES), "The training loss.")
     negatives: int | None = _model(_whole(1, 2**16), "Negatives that a target is trained against.")
-    shared_negatives: bool | None = _model(SWITCH, "Draw negatives once a batch, not per target.")
+    shared_negatives: bool | None = _model(SWITCH, "Let targets share their negatives.")
     optimizer: str | None = _model(_one_of(OPTIMIZERS), "The optimizer.")
     learning_rate: float | None = _model(_real(1e-12, 1e38), "Its rate.")
     embedding_rate_factor: float | None = _model(_real(0, 1e3), "Scales the rate of embeddings.")
@@ -156,6 +189,9 @@ class Settings:
     )
     epochs: int | None = _setting(
         Scope.RUN, _whole(1), None, "By default 400, or 12 for each option if that is more."
+    )
+    retrain_every: int = _setting(
+        Scope.RUN, _whole(1, 100), 1, "Keep a model for this many epochs. The paper has 1."
     )
     weights: tuple[float, ...] = _setting(
         Scope.RUN, PER_GROUP, (0.0, 1.0, 10.0), "How much privacy weighs with each group (w)."
@@ -212,6 +248,8 @@ def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
                 checked[name] = kind.cast(value)
             except (TypeError, ValueError):
                 raise UserError(f"--{name} must be {kind.expected}, not {value!r}.") from None
+    if checked.keys() & {"user_table", "profile_columns"}:
+        checked.setdefault("profiles", True)
     preset = PRESETS.get(checked.get("preset", ""), {})
     return {name: value for name, value in preset.items() if name in fields} | checked
 

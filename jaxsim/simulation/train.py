@@ -46,5 +46,5 @@ def train(
         "seconds": seconds,
         "compile_seconds": compiled - start,
         "device": device_name,
-        **protocol.describe(),
+        **protocol.describe(recommender),
     }

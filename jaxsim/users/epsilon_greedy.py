@@ -28,7 +28,7 @@ class EpsilonGreedy(Policy):
     def select(
         self, state: Estimates, key: jax.Array, epoch: jax.Array, offer: Offer
     ) -> tuple[jax.Array, jax.Array]:
-        value = jnp.where(offer.allowed, state.value, -jnp.inf)
+        value = jnp.where(offer.allowed, state.value + offer.bonus, -jnp.inf)
         # Many users score 0 whatever they do: breaking their ties at random would disclose data.
         greedy = jnp.argmin(jnp.where(value >= value.max() - EQUAL_WITHIN, offer.cost, jnp.inf))
 

@@ -14,6 +14,7 @@ class Offer(struct.PyTreeNode):
     allowed: jax.Array  # bool[K]: the options that may be chosen now
     cost: jax.Array  # float32[K]: each option's privacy cost, before λ
     size: jax.Array  # int32[]: how many options this user's menu has
+    bonus: jax.Array | float = 0.0  # float32[K]: to add to each option's value in finding the best
 
 
 class Policy(struct.PyTreeNode):

@@ -5,8 +5,8 @@ import pytest
 from support import events_of
 
 from jaxsim.recommenders.dropout import dropout_scale
+from jaxsim.recommenders.gru4rec import GRU4Rec
 from jaxsim.recommenders.losses import Rivals, ranking_loss, shared_sampler
-from jaxsim.recommenders.sequences import next_item_batches
 from jaxsim.recommenders.stopping import stop_early
 
 
@@ -45,7 +45,7 @@ def test_a_diverged_pass_is_not_hidden_behind_an_earlier_one():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_pass_holds_each_pair_once_and_its_steps_follow_the_events(seed):
     histories = [list(range(0, 30)), [], [30], [31, 32], list(range(40, 75))]
-    shuffle = next_item_batches(events_of(histories, 75, padding=1000), rows=3, row_length=4)
+    shuffle = GRU4Rec(batch_rows=3, context=4).rows(events_of(histories, 75, padding=1000))
     steps, batch_at = shuffle(jax.random.key(seed))
     batches = jax.vmap(batch_at)(jnp.arange(steps))
     found = zip(*(field[batches.real].tolist() for field in batches[:3]), strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import (
+    PROFILED_LOG,
     ROOT,
     TINY_GRU,
     LastItem,
@@ -61,7 +62,9 @@ def test_the_folder_opens_with_pandas_and_keeps_ids_as_text(tmp_path):
     assert epochs["ndcg"][-20:].mean() == pytest.approx(result.summary["ndcg"])
 
 
-@pytest.mark.parametrize("model", [LEARNING, {"model": "gru4rec", **TINY_GRU}], ids=["last", "gru"])
+@pytest.mark.parametrize(
+    "model", [LEARNING, {"model": "gru4rec", "retrain_every": 5, **TINY_GRU}], ids=["last", "gru"]
+)
 def test_resuming_equals_running_straight_through(tmp_path, model):
     model |= {"mechanism": "separate:3"}
     for epochs in (2, 19, 24, 24):
@@ -105,6 +108,8 @@ def test_what_a_kill_leaves_behind_and_a_users_notes_do_not_block(folder):
         ({"epochs": 2}, "already run 3 epochs"),
         ({"seed": 1}, r"seed \(0 there, 1 now\)"),
         ({"mechanism": "oldest:4"}, r"mechanism \(latest:4 there, oldest:4 now\)\."),
+        ({"retrain_every": 2}, r"retrain_every \(1 there, 2 now\)"),
+        ({"data": PROFILED_LOG}, r"profiles \(False there, True now\)"),
         ({"weights": "0/1/5"}, "weights"),
         ({"initial_epsilon": 0.4}, r"initial_epsilon \(0.5 there"),
         ({"data": log_of("u,a,1 / u,b,2 / u,c,3")}, "data"),
@@ -112,6 +117,13 @@ def test_what_a_kill_leaves_behind_and_a_users_notes_do_not_block(folder):
 )
 def test_other_settings_are_refused_by_name(folder, settings, cause):
     assert_refused(folder, cause, **settings)
+
+
+def test_a_models_settings_are_stored_and_count(tmp_path):
+    simulate(out=tmp_path / "run", model="ease", ridge=7, epochs=1)
+    stored = json.loads((tmp_path / "run" / "settings.json").read_text())["settings"]
+    assert (stored["ridge"], stored["recency"], stored["layers"]) == (7, 0.85, None)
+    assert_refused(tmp_path / "run", r"ridge \(7.0 there, 1000.0 now\)", model="ease")
 
 
 def test_spelling_out_the_defaults_is_no_difference(folder):

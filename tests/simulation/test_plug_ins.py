@@ -16,6 +16,13 @@ from my_helper import PARTS
 def oldest(histories, parts=PARTS):
     return jaxsim.Menu(jaxsim.percentage_split(histories, parts), np.tri(parts + 1, parts, k=-1))
 
+class Flat(jaxsim.Recommender):
+    def fit(self, key, view):
+        return view.item_counts(), jaxsim.FitInfo(0)
+
+    def score(self, model, view, users, items):
+        return model
+
 class Timid(jaxsim.EpsilonGreedy):
     def epsilon(self, epoch, offer):
         return super().epsilon(epoch, offer) * 1.0
@@ -112,6 +119,8 @@ def test_a_partials_arguments_count():
         ({"policy": "mine:oldest:1/2/3"}, "too many"),
         ({"policy": "mine:PARTS"}, "subclass of jaxsim.Policy"),
         ({"policy": "mine:Timid:high"}, "no number"),
+        ({"model": "mine:Timid"}, "subclass of jaxsim.Recommender"),
+        ({"model": "mine:Flat"}, r"shape \(146,\), not \(30, 146\)"),
     ],
 )
 def test_a_faulty_plug_in_is_refused_and_leaves_no_folder(write_module, tmp_path, parts, cause):

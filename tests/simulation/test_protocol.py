@@ -15,6 +15,7 @@ from support import (
 )
 
 import jaxsim
+from jaxsim.recommenders.popularity import Popularity
 
 LEARNING = {"model": LastItem, "calibration_model": LastItem, "epochs": 25}
 
@@ -111,6 +112,32 @@ def test_a_flag_beside_the_preset_wins():
         "model",
         "random",
     ]
+
+
+def test_the_yelp_preset_samples_users_and_negatives():
+    experiment = experiment_of("synthetic:9000/100/40000", preset="paper_yelp", **UNFILTERED)
+    assert experiment.protocol.log.num_users == 8338
+    assert (experiment.identity["eval_negatives"], experiment.identity["ties"]) == (1000, "file")
+
+
+@pytest.mark.parametrize(
+    ("traits", "cold_start", "ndcg"),
+    [
+        ({}, "popularity", 0.5),
+        ({"min_events": 2}, "popularity", 1),
+        ({"min_events": 2}, "model", 0.5),
+        ({"min_events": 2, "has_cold_start": False}, "model", 1),
+    ],
+)
+def test_a_model_says_who_gets_the_cold_start(traits, cold_start, ndcg):
+    def score(self, model, view, users, items):
+        return -Popularity.score(self, model, view, users, items)
+
+    # u's history is one event. Its target a is the most popular of three items.
+    log = log_of("u,b,1 / u,a,2 / v,a,1 / v,a,2 / v,c,3")
+    contrary = type("Contrary", (Popularity,), traits | {"score": score})
+    settings = {"mechanism": "full", "epochs": 1, "audit_items": 0, "seen_filter": "none"}
+    assert simulate(log, model=contrary, cold_start=cold_start, **settings).users["ndcg"][0] == ndcg
 
 
 @pytest.mark.parametrize(("mechanism", "epochs"), [("latest:16", 400), ("separate:8", 3072)])

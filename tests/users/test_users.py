@@ -8,8 +8,8 @@ from jaxsim.users.epsilon_greedy import Estimates
 from jaxsim.users.population import draw_groups, group_names, sensitivity
 
 
-def choices(value, count, allowed, cost, epsilon, epoch=0):
-    offer = jaxsim.Offer(jnp.array(allowed, bool), jnp.array(cost), jnp.int32(len(cost)))
+def choices(value, count, allowed, cost, epsilon, epoch=0, bonus=0.0):
+    offer = jaxsim.Offer(jnp.array(allowed, bool), jnp.array(cost), len(cost), jnp.array(bonus))
     state = Estimates(jnp.array(value), jnp.array(count))
     select = jax.vmap(lambda key: jaxsim.EpsilonGreedy(epsilon).select(state, key, epoch, offer)[0])
     drawn = select(jax.random.split(jax.random.key(0), 40_000))
@@ -31,6 +31,12 @@ def test_epsilon_halves_every_three_epochs_an_option():
 def test_equal_values_go_to_the_least_cost(rounding):
     found = choices([0.3 + rounding, 0.3, 0.1, 9], [1] * 4, [1, 1, 1, 0], [1, 0.5, 0, 0], 0.0)
     assert found.tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(("gain", "shares"), [(0.009, [1, 0]), (0.011, [0, 1])])
+def test_a_bonus_shifts_the_greedy_choice(gain, shares):
+    found = choices([0.3, 0.3 + gain], [1, 1], [1, 1], [0.0, 0.1], 0.0, bonus=[0, -0.01])
+    assert found.tolist() == shares
 
 
 def test_lambda_is_eq_13_floored_at_zero():

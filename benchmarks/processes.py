@@ -1,0 +1,35 @@
+"""Measures a command in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+# On Linux a child's peak memory starts from its parent's, so a small process stands between.
+WATCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
+
+
+def time_command(name: str, settings: dict, cache: str | None = None) -> tuple[dict, float, float]:
+    """What `jaxsim NAME --json` prints, its seconds, and its peak memory in GB."""
+    flags = [f"--{flag}={value}" for flag, value in settings.items()]
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "jaxsim", name, "--json", *flags]
+        start = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", WATCHER, *command, *[f"--out={out}"] * (name == "run")],
+            env=os.environ | ({"JAXSIM_CACHE": cache} if cache else {}),
+            capture_output=True,
+            text=True,
+        )
+        seconds = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(f"jaxsim {name} {' '.join(flags)} failed:\n{done.stderr}")
+    peak = int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
+    return json.loads(done.stdout), seconds, peak / 1e9

@@ -1,0 +1,74 @@
+"""EASE (Steck, 2019): item-to-item weights from one linear solve. Recent events count most."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxsim.data.events import Events
+from jaxsim.errors import UserError
+from jaxsim.recommenders.base import FitInfo, Recommender
+
+MAX_ITEMS = 15_000  # An items x items matrix then takes 0.9 GB.
+BLOCK_USERS = 2048
+
+
+class EASE(Recommender):
+    has_cold_start = False
+    reads_profiles = False
+
+    ridge: float = 1000.0
+    recency: float = 0.85
+    context: int = struct.field(pytree_node=False, default=32)
+
+    def fit(self, key: jax.Array, view: Events) -> tuple[jax.Array, FitInfo]:
+        if view.num_items > MAX_ITEMS:
+            raise UserError(
+                f"ease takes at most {MAX_ITEMS:,} items, and this log has {view.num_items:,}. "
+                "Use another --model, or raise --min_item_events."
+            )
+        with jax.default_matmul_precision("float32"):
+            hat = self._hat(view)
+        # Steck's Eq. 8, since his P is (I - hat) / λ.
+        weights = jnp.where(jnp.eye(len(hat), dtype=bool), 0, hat / (1 - jnp.diagonal(hat)))
+        return weights, FitInfo(passes=jnp.int32(0))
+
+    def _hat(self, view: Events) -> jax.Array:
+        """(X'X + λI)^-1 X'X for the binary users x items X, by the smaller of two systems."""
+        user, items = view.user, view.num_items
+
+        def block_of(first: jax.Array | int, size: int) -> jax.Array:
+            row = jnp.where(view.real & (user >= first), user - first, size)
+            return jnp.zeros((size, items), jnp.float32).at[row, view.item].set(1, mode="drop")
+
+        def solve(gram: jax.Array, right: jax.Array) -> jax.Array:
+            damped = gram + self.ridge * jnp.eye(len(gram), dtype=gram.dtype)
+            return jax.scipy.linalg.solve(damped, right, assume_a="pos")
+
+        if view.num_users <= items:
+            rows = block_of(0, view.num_users)
+            return rows.T @ solve(rows @ rows.T, rows)
+
+        size = min(BLOCK_USERS, view.num_users)
+
+        def add_block(index: jax.Array, gram: jax.Array) -> jax.Array:
+            rows = block_of(index * size, size)
+            return gram + rows.T @ rows
+
+        blank = jnp.zeros((items, items), jnp.float32)
+        gram = jax.lax.fori_loop(0, -(-view.num_users // size), add_block, blank)
+        return solve(gram, gram)
+
+    def score(
+        self, model: jax.Array, view: Events, users: jax.Array, items: jax.Array | None
+    ) -> jax.Array:
+        context, real = view.latest(users, self.context)
+
+        def add_next(
+            scores: jax.Array, event: tuple[jax.Array, jax.Array]
+        ) -> tuple[jax.Array, None]:
+            item, counts = event
+            row = model[item] if items is None else model[item[:, None], items]
+            return self.recency * scores + row * counts[:, None], None
+
+        shape = (len(users), view.num_items) if items is None else items.shape
+        return jax.lax.scan(add_next, jnp.zeros(shape, model.dtype), (context, real))[0]

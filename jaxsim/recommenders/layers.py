@@ -1,0 +1,41 @@
+"""Parts that the neural models share."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxsim.data.events import Events
+from jaxsim.recommenders.base import Model
+
+EMBEDDING_STD = 0.1
+
+uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
+
+
+def passing_through(strength: float) -> nn.initializers.Initializer:
+    """Random weights plus a multiple of the identity, which training would else have to find."""
+
+    def init(key: jax.Array, shape: Any, dtype: Any = jnp.float32, out_sharding: Any = None) -> Any:
+        return uniform(key, shape, dtype) + strength * jnp.eye(shape[0], shape[1], dtype=dtype)
+
+    return init
+
+
+def profile_weights(events: Events, width: int) -> dict[str, Any]:
+    """To merge into a model. From zero, so that a value never trained on counts as undisclosed."""
+    if events.profile is None:
+        return {}
+    return {"profile": {"values": jnp.zeros((events.num_values + 1, width), jnp.float32)}}
+
+
+def embed_profile(model: Model, profile: jax.Array | None) -> jax.Array | float:
+    """float32[..., H] from `profile` [..., A]: the mean of its values' embeddings."""
+    if profile is None:
+        return 0.0
+    return jnp.mean(model["profile"]["values"][profile] * (profile > 0)[..., None], axis=-2)
+
+
+def profile_of(events: Events, users: jax.Array) -> jax.Array | None:
+    return None if events.profile is None else events.profile.at[users].get(mode="clip")
