@@ -114,6 +114,7 @@ class BiSA(SequenceRecommender, kw_only=True):
     }
 
     embedding_rate_factor: float = 8.0
+    patience: int = 2
     min_gain: float = 0.005
     pass_through: float = 1.0
     batch_rows: int = struct.field(pytree_node=False, default=32)

@@ -20,6 +20,7 @@ from jaxsim.recommenders.layers import (
     profile_weights,
     uniform,
 )
+from jaxsim.recommenders.negatives import membership
 from jaxsim.recommenders.rows import shuffled_rows
 from jaxsim.recommenders.training import PAPER_RECIPE, GradientRecommender, Shuffle
 
@@ -37,6 +38,7 @@ class Examples(NamedTuple):
     item: jax.Array  # [G, g]
     real: jax.Array  # bool[G, g]
     negatives: jax.Array  # [G, n]
+    unseen: jax.Array  # bool[G, g, n]: a user's own item is no negative for them
     profile: jax.Array | None  # [G, g, A]
 
 
@@ -88,8 +90,8 @@ class NCF(GradientRecommender, kw_only=True):
         "paper": PAPER_RECIPE | {"pass_through": 0.0, "layers": 2}
     }
 
-    learning_rate: float = 5e-3
-    embedding_rate_factor: float = 6.0
+    learning_rate: float = 6e-3
+    embedding_rate_factor: float = 5.0
     min_gain: float = 0.005
     pass_through: float = 1.0
     batch_rows: int = struct.field(pytree_node=False, default=512)
@@ -115,7 +117,7 @@ class NCF(GradientRecommender, kw_only=True):
     def batches(self, training: Events) -> Shuffle:
         # Sharing among as many events as there are negatives embeds one negative an event.
         size = min(self.negatives, self.batch_rows) if self.shared_negatives else 1
-        groups, owner = self.batch_rows // size, training.user
+        groups, owner, has = self.batch_rows // size, training.user, membership(training)
 
         def shuffle(key: jax.Array) -> tuple[jax.Array, Callable[[jax.Array], Examples]]:
             row_key, negative_key = jax.random.split(key)
@@ -126,8 +128,11 @@ class NCF(GradientRecommender, kw_only=True):
                 key, shape = jax.random.fold_in(negative_key, step), (groups, self.negatives)
                 negatives = jax.random.randint(key, shape, 0, training.num_items)
                 user = jnp.where(real, owner[slot], 0)
-                profile = profile_of(training, user)
-                return Examples(user, training.item[slot], real, negatives, profile)
+                unseen, profile = (
+                    ~has(user[..., None], negatives[:, None]),
+                    profile_of(training, user),
+                )
+                return Examples(user, training.item[slot], real, negatives, unseen, profile)
 
             return steps, examples_at
 
@@ -143,7 +148,8 @@ class NCF(GradientRecommender, kw_only=True):
         users, items = network.first_layer(users * scale[:, :size], items * scale[:, size:])
         own = network.logits(users + items[:, :size])
         others = network.logits(users[:, :, None] + items[:, None, size:])
-        return jnp.mean((nn.softplus(-own) + nn.softplus(others).sum(axis=-1)) * batch.real)
+        losses = nn.softplus(-own) + (nn.softplus(others) * batch.unseen).sum(axis=-1)
+        return jnp.mean(losses * batch.real)
 
     def score(
         self, model: Model, view: Events, users: jax.Array, items: jax.Array | None

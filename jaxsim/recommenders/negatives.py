@@ -1,4 +1,6 @@
-"""Negatives for sampled ranking."""
+"""Items that a user has no event of: negatives for sampled ranking, and for NCF."""
+
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -6,6 +8,23 @@ import jax.numpy as jnp
 from jaxsim.data.events import Events
 
 NO_ITEM = -1
+CELLS_PER_EVENT = 32
+
+
+def membership(events: Events) -> Callable[[jax.Array, jax.Array], jax.Array]:
+    """(users, items) -> whether the user has an event of the item, from a table of bounded size.
+
+    On a log sparser than one in CELLS_PER_EVENT the table wraps around, and at most about that
+    share of other pairs count as events too.
+    """
+    cells = min(events.num_users * events.num_items, CELLS_PER_EVENT * len(events.item), 2**30) | 1
+
+    def cell(user: jax.Array, item: jax.Array) -> jax.Array:
+        return jnp.int32((jnp.uint32(user) * events.num_items + jnp.uint32(item)) % cells)
+
+    marked = jnp.where(events.real, cell(events.user, events.item), cells)
+    table = jnp.zeros(cells, bool).at[marked].set(True, mode="drop")
+    return lambda user, item: table[cell(user, item)]
 
 
 def draw_negatives(key: jax.Array, events: Events, count: int) -> jax.Array:

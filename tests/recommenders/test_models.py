@@ -11,6 +11,7 @@ from jaxsim.recommenders.bisa import BiSA, Cloze, Network
 from jaxsim.recommenders.ease import EASE
 from jaxsim.recommenders.gru4rec import GRU4Rec
 from jaxsim.recommenders.ncf import NCF
+from jaxsim.recommenders.negatives import membership
 
 KEY = jax.random.key(0)
 HISTORIES = [list(range(0, 30)), [], [30], [31, 32], list(range(40, 75))]
@@ -119,9 +120,18 @@ def test_ncf_is_a_perceptron_on_joined_embeddings_with_cross_entropy(shared_nega
         chance[batch.user, batch.item],
         chance[batch.user[..., None], batch.negatives[:, None]],
     )
+    unseen = np.array([~np.isin(np.arange(75), history) for history in HISTORIES])
+    others *= unseen[batch.user[..., None], batch.negatives[:, None]]
     losses = -np.log(own) - np.log(1 - others).sum(axis=-1)
     loss = jax.jit(ncf.objective)(model, KEY, batch)
     assert loss == pytest.approx((losses * batch.real).mean(), rel=1e-5)
+
+
+def test_membership_misses_no_event_of_a_sparse_log_and_adds_few():
+    items = np.random.RandomState(0).zipf(1.2, (200, 10)) % 5000
+    found = membership(events_of(items, 5000))(jnp.arange(200)[:, None], jnp.arange(5000))
+    assert np.take_along_axis(found, items, 1).all()
+    assert found.mean() < 1 / 32
 
 
 def test_ncf_has_no_vector_for_a_user_whose_one_event_validates():
