@@ -140,12 +140,18 @@ class NCF(GradientRecommender, kw_only=True):
 
     def objective(self, params: Model, key: jax.Array, batch: Examples) -> jax.Array:
         """Binary cross-entropy."""
-        size = batch.item.shape[1]
+        user_key, item_key = jax.random.split(key)
+        network, table = self._network.bind(params), params["items"]["embedding"]
         users = params["users"]["embedding"][batch.user] + embed_profile(params, batch.profile)
-        items = params["items"]["embedding"][jnp.hstack([batch.item, batch.negatives])]
-        scale = dropout_scale(key, self.dropout, (len(items), size + items.shape[1], self.width))
-        network = self._network.bind(params)
-        users, items = network.first_layer(users * scale[:, :size], items * scale[:, size:])
+        size, wanted = batch.item.shape[1], jnp.hstack([batch.item, batch.negatives])
+        # A batch that names more items than there are puts the catalogue through the layer, once.
+        whole = wanted.size > len(table)
+        items = table if whole else table[wanted]
+        users, items = network.first_layer(
+            users * dropout_scale(user_key, self.dropout, users.shape),
+            items * dropout_scale(item_key, self.dropout, items.shape),
+        )
+        items = items[wanted] if whole else items
         own = network.logits(users + items[:, :size])
         others = network.logits(users[:, :, None] + items[:, None, size:])
         losses = nn.softplus(-own) + (nn.softplus(others) * batch.unseen).sum(axis=-1)
