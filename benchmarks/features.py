@@ -1,53 +1,63 @@
-"""Times each command and its library call, on each input that is given.
+"""Times each command and its library call, start-up included, on each input that is given.
 
-    python benchmarks/features.py synthetic ml-100k ml-1m
+    python benchmarks/features.py synthetic ml-100k
 
 A command is a new process, first with an empty compilation cache and then with a warm one.
-The library is called twice in this process; the second call has nothing to compile.
+The library is called twice in a new process; the second call has nothing to compile.
 """
 
-import functools
-import os
+import subprocess
+import sys
 import tempfile
-import time
 
 from absl import app, flags
 from processes import time_command
 
 import jaxsim
-from jaxsim.cache import cache_folder
 
-EPOCHS = flags.DEFINE_integer("epochs", 2, "The length of the timed run.", lower_bound=1)
+MODEL = flags.DEFINE_string("model", "gru4rec", "What trains, and calibrates.")
+EPOCHS = flags.DEFINE_integer("epochs", 2, "The length of the timed runs.", lower_bound=1)
 
-
-def time_call(call) -> float:
+TWICE = """
+import time
+start = time.perf_counter()
+import jaxsim
+for _ in range(2):
+    jaxsim.{call}(**{settings!r})
+    print(time.perf_counter() - start)
     start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+"""
+
+
+def print_row(label: str, command: str | None, call: str, settings: dict, **keywords) -> None:
+    cells = ["", "", ""]
+    if command:
+        with tempfile.TemporaryDirectory() as cache:
+            (_, cold, memory), (_, warm, _) = (time_command(command, settings, cache) for _ in "cw")
+        cells = [f"{value:.1f}" for value in (cold, warm, memory)]
+    code = TWICE.format(call=call, settings=settings | keywords)
+    times = subprocess.check_output([sys.executable, "-c", code]).split()
+    cells += [f"{float(seconds):.2f}" for seconds in times]
+    print(f"| {label} | `{command or call}` | {' | '.join(cells)} |", flush=True)
 
 
 def main(argv: list[str]) -> None:
-    features = {
-        "data": (jaxsim.load, {}),
-        "train": (jaxsim.train, {}),
-        "run": (functools.partial(jaxsim.run, progress=False), {"epochs": EPOCHS.value}),
-    }
-    cases = [(data, name) for data in argv[1:] or ["synthetic"] for name in features]
-    commands = {}
-    for data, name in cases:  # Before the library calls: a child's peak memory starts from ours.
-        with tempfile.TemporaryDirectory() as cache:
-            os.symlink(cache_folder() / "data", f"{cache}/data")  # No download is timed.
-            jaxsim.load(data)
-            settings = {"data": data, **features[name][1]}
-            commands[data, name] = [time_command(name, settings, cache)[1:] for _ in range(2)]
-
-    print("| Input | Feature | Command, cold | warm | Library, first | second | Peak GB |")
-    print("|---|---|---|---|---|---|---|")
-    for (data, name), ((cold, memory), (warm, _)) in commands.items():
-        function, settings = features[name]
-        calls = [time_call(functools.partial(function, data, **settings)) for _ in range(2)]
-        cells = " | ".join(f"{value:.2f}" for value in (cold, warm, *calls, memory))
-        print(f"| {os.path.basename(data) if os.path.exists(data) else data} | {name} | {cells} |")
+    print(
+        "| Input | Feature | Command, cold | warm | GB | Library, first | second |\n"
+        + "|---" * 7
+        + "|"
+    )
+    for data in argv[1:] or ["synthetic"]:
+        jaxsim.load(data)  # No download is timed.
+        train = {"data": data, "model": MODEL.value}
+        run = train | {"epochs": EPOCHS.value, "calibration_model": MODEL.value}
+        print_row(data, "data", "load", {"data": data})
+        print_row(data, "train", "train", train)
+        print_row(data, "run", "run", run, progress=False)
+        menus = [{"mechanism": "latest:4"}, {"mechanism": "oldest:4"}]
+        print_row(data, None, "run_many", run, runs=menus, progress=False)
+    quick = {"models": "ease", "growth": False}
+    print_row("its own", "benchmark", "benchmark", quick, models=["ease"], progress=False)
 
 
 if __name__ == "__main__":

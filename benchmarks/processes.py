@@ -7,6 +7,9 @@ import sys
 import tempfile
 import time
 
+from jaxsim.cache import cache_folder
+
+WRITERS = ("run", "benchmark")
 # On Linux a child's peak memory starts from its parent's, so a small process stands between.
 WATCHER = """
 import resource, subprocess, sys
@@ -19,11 +22,14 @@ sys.exit(status)
 def time_command(name: str, settings: dict, cache: str | None = None) -> tuple[dict, float, float]:
     """What `jaxsim NAME --json` prints, its seconds, and its peak memory in GB."""
     flags = [f"--{flag}={value}" for flag, value in settings.items()]
+    # Only the compilation cache moves, so that no download is repeated.
+    if cache and (cache_folder() / "data").exists() and not os.path.exists(f"{cache}/data"):
+        os.symlink(cache_folder() / "data", f"{cache}/data")
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "jaxsim", name, "--json", *flags]
         start = time.perf_counter()
         done = subprocess.run(
-            [sys.executable, "-c", WATCHER, *command, *[f"--out={out}"] * (name == "run")],
+            [sys.executable, "-c", WATCHER, *command, *[f"--out={out}/out"] * (name in WRITERS)],
             env=os.environ | ({"JAXSIM_CACHE": cache} if cache else {}),
             capture_output=True,
             text=True,

@@ -7,10 +7,11 @@ from jaxsim.errors import DivergenceError, UserError
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.mechanisms.percentage import percentage_split
 from jaxsim.recommenders.base import FitInfo, Recommender
-from jaxsim.simulation.loop import run
+from jaxsim.simulation.loop import run, run_many
 from jaxsim.simulation.protocol import load
 from jaxsim.simulation.result import Result
 from jaxsim.simulation.train import train
+from jaxsim.studies.benchmark import benchmark
 from jaxsim.users.epsilon_greedy import EpsilonGreedy
 from jaxsim.users.policy import Offer, Policy
 from jaxsim.version import __version__
@@ -28,9 +29,11 @@ __all__ = [
     "Result",
     "UserError",
     "__version__",
+    "benchmark",
     "load",
     "percentage_split",
     "run",
+    "run_many",
     "synthetic",
     "train",
 ]

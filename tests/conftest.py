@@ -17,3 +17,12 @@ def real_data():
     if not folder:
         pytest.skip("JAXSIM_TEST_DATA is unset: set it to a folder that holds ml-100k/u.data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def small_benchmark(monkeypatch):
+    module = "jaxsim.studies.benchmark"
+    monkeypatch.setattr(f"{module}.SIZE", {"users": 30, "items": 60, "events": 600})
+    monkeypatch.setattr(f"{module}.GROWTH", [("runs", 2)])
+    monkeypatch.setattr("jaxsim.studies.timing.PRODUCT_SIZE", 64)
+    monkeypatch.setattr("jax.clear_caches", lambda: None)  # Other tests reuse their programs.

@@ -16,25 +16,29 @@ DATA_MEANING = (
     "MovieLens's own, Yelp's reviews, or a CSV of user, item and time."
 )
 DEVICE_MEANING = "cpu, gpu or tpu. By default JAX chooses."
+JSON_MEANING = "Print one JSON object instead of text."
 
 
 @dataclasses.dataclass(frozen=True)
 class Command:
     purpose: str
-    scope: Scope
+    scope: Scope | None  # None for a command that takes no data and no settings
     execute: Callable[..., dict[str, Any]]  # the flags that were given -> the JSON object
     render: Callable[[dict[str, Any]], str]  # the JSON object -> text for people
     own_flags: dict[str, str] = dataclasses.field(default_factory=dict)  # name -> meaning
+    own_switches: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 def define_flags(command: Command) -> flags.FlagValues:
     """Values stay text here: the settings cast and check them, as they do for the library."""
     values = flags.FlagValues()
-    flags.DEFINE_string("data", "synthetic", DATA_MEANING, flag_values=values)
+    if command.scope is not None:
+        flags.DEFINE_string("data", "synthetic", DATA_MEANING, flag_values=values)
     for name, meaning in command.own_flags.items():
         flags.DEFINE_string(name, None, meaning, flag_values=values)
-    flags.DEFINE_boolean("json", None, "Print one JSON object instead of text.", flag_values=values)
-    fields = fields_up_to(command.scope).values()
+    for name, meaning in (command.own_switches | {"json": JSON_MEANING}).items():
+        flags.DEFINE_boolean(name, None, meaning, flag_values=values)
+    fields = [] if command.scope is None else list(fields_up_to(command.scope).values())
     for field in sorted(fields, key=lambda field: field.metadata["scope"] == Scope.MODEL):
         kind, meaning, default = field.metadata["kind"], field.metadata["meaning"], field.default
         if kind is SWITCH:

@@ -11,13 +11,18 @@ from collections.abc import Sequence
 
 from absl import app, flags
 
-from jaxsim.cli import data, run, train
+from jaxsim.cli import benchmark, data, run, train
 from jaxsim.cli.flags import define_flags, flag_help, parse_flags
 from jaxsim.errors import UserError
 from jaxsim.simulation.settings import suggest
 from jaxsim.version import __version__
 
-COMMANDS = {"data": data.COMMAND, "train": train.COMMAND, "run": run.COMMAND}
+COMMANDS = {
+    "data": data.COMMAND,
+    "train": train.COMMAND,
+    "run": run.COMMAND,
+    "benchmark": benchmark.COMMAND,
+}
 HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 INTERRUPTED = 130
 
@@ -74,7 +79,7 @@ def _output(arguments: Sequence[str]) -> str:
     if name == "--version":
         return f"jaxsim {__version__}"
     if name in HELP:
-        listed = "\n".join(f"  {name:7}{command.purpose}" for name, command in COMMANDS.items())
+        listed = "\n".join(f"  {name:11}{command.purpose}" for name, command in COMMANDS.items())
         return f"Usage: jaxsim COMMAND [flags]\n\n{listed}\n\nEach command has its own --help."
     if name not in COMMANDS:
         raise UserError(

@@ -7,6 +7,7 @@ from typing import Any
 
 from jaxsim.cli.compilation_cache import compilation_cache
 from jaxsim.cli.flags import DEVICE_MEANING, Command
+from jaxsim.cli.tables import aligned
 from jaxsim.simulation.loop import run
 from jaxsim.simulation.metrics import headline
 from jaxsim.simulation.settings import Scope, Settings
@@ -38,7 +39,9 @@ def _execute(out: str | None = None, **given: Any) -> dict[str, Any]:
 def _default_folder(given: dict[str, Any]) -> str:
     """The same for the same flags, so that a run resumes even if its user named no folder."""
     flags = sorted(
-        (name, value) for name, value in given.items() if name not in ("epochs", "device")
+        (name, value)
+        for name, value in given.items()
+        if name not in ("epochs", "device", "profile_dir")
     )
     mechanism = re.sub(r"\W+", "-", given.get("mechanism", Settings.mechanism))
     return str(Path("runs", f"{mechanism}-{hashlib.sha256(repr(flags).encode()).hexdigest()[:8]}"))
@@ -51,11 +54,6 @@ def _render(summary: dict[str, Any]) -> str:
         weight = f"{row['weight']:g}" if "weight" in row else ""
         percentages = (f"{100 * row[column]:.1f}" for column in shown)
         table.append([name, weight, f"{row['users']:,}", *percentages])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in table
-    ]
     exploring = f"{summary['exploring']:.1%} of these choices were exploration"
     if summary["exploring"] > UNSETTLED_EXPLORATION:
         exploring += ", so users have not settled: a larger --epochs extends the run"
@@ -63,7 +61,7 @@ def _render(summary: dict[str, Any]) -> str:
     heading = f"{headline(summary)}: {averaged}"
     legend = [LEGEND, PROFILE_LEGEND] if summary["profiles"] else [LEGEND]
     footer = "The epochs took {seconds:.0f} s. Device: {device}\nTables and plot.png are in {out}"
-    text = [heading, "", *lines, "", *legend, f"{exploring}.", *summary["notes"]]
+    text = [heading, "", *aligned(table), "", *legend, f"{exploring}.", *summary["notes"]]
     return "\n".join([*text, footer.format(**summary)])
 
 
@@ -75,5 +73,6 @@ COMMAND = Command(
     {
         "out": "The run folder. By default one under runs/, named by the flags.",
         "device": DEVICE_MEANING,
+        "profile_dir": "Write a JAX trace of the first epoch into this folder.",
     },
 )

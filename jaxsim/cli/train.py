@@ -24,5 +24,5 @@ COMMAND = Command(
     Scope.TRAIN,
     compilation_cache()(train),
     _render,
-    {"device": DEVICE_MEANING},
+    {"device": DEVICE_MEANING, "profile_dir": "Write a JAX trace of the fit into this folder."},
 )

@@ -42,7 +42,7 @@ class EASE(Recommender):
 
         def solve(gram: jax.Array, right: jax.Array) -> jax.Array:
             damped = gram + self.ridge * jnp.eye(len(gram), dtype=gram.dtype)
-            return jax.scipy.linalg.solve(damped, right, assume_a="pos")
+            return jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(damped), right)
 
         if view.num_users <= items:
             rows = block_of(0, view.num_users)

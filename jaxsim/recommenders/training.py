@@ -111,7 +111,7 @@ class GradientRecommender(Recommender, kw_only=True):
         average = params if self.average_weights else None
         model, passes = stop_early(
             train_pass,
-            self._validator(validation_key, training, held_back),
+            self.validator(validation_key, training, held_back),
             _Learner(params, average, optimizer.init(params), jnp.int32(0)),
             params,
             patience=self.patience,
@@ -135,7 +135,7 @@ class GradientRecommender(Recommender, kw_only=True):
             average = optax.incremental_update(params, learner.average, newest)
         return _Learner(params, average, state, learner.steps + 1)
 
-    def _validator(
+    def validator(
         self, key: jax.Array, training: Events, held_back: jax.Array
     ) -> Callable[[Model], jax.Array]:
         """model -> its quality on the last disclosed event, over the users with one before it."""

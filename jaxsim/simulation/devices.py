@@ -1,10 +1,12 @@
 """Picks the device, and names it."""
 
 import contextlib
+import os
 import platform
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -29,6 +31,17 @@ def on_device(kind: str | None) -> Iterator[str]:
     # A caller's 64-bit mode would change the draws and the sums.
     with jax.default_device(device), jax.enable_x64(False):
         yield f"{device.platform} ({name or platform.machine()})"
+
+
+def profiled(folder: str | os.PathLike[str] | None) -> contextlib.AbstractContextManager[Any]:
+    """Writes a JAX trace of the block into `folder`, if there is one."""
+    if folder is None:
+        return contextlib.nullcontext()
+    try:
+        (path := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error}. Use another --profile_dir.") from None
+    return jax.profiler.trace(path)
 
 
 def processor_facts() -> dict[str, str]:

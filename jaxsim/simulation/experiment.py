@@ -29,6 +29,10 @@ MIN_EPOCHS = 400
 EPOCHS_PER_OPTION = 12  # By then epsilon has halved four times.
 # These only stand for other values, or name a path, or may grow.
 NOT_IDENTITY = ("preset", "recipe", "user_table", "epochs")
+CALIBRATED_BY = (
+    *("seed", "audit_items", "seen_filter", "cold_start", "eval_negatives"),
+    *("calibration_model", "calibration_model_source"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +42,11 @@ class Experiment:
     calibration_model: Recommender
     epochs: int
     identity: dict[str, Any]  # everything that the results depend on, as JSON values
+
+    @property
+    def calibration_key(self) -> tuple[Any, ...]:
+        """Runs on one log that agree in this share a calibration."""
+        return tuple(self.identity.get(name) for name in CALIBRATED_BY)
 
     def calibrate(self) -> Calibration:
         protocol, recommender = self.protocol, self.calibration_model

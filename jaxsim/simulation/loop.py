@@ -1,37 +1,42 @@
 """The Python loop around the compiled step."""
 
+import collections
 import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 from tqdm import tqdm
 
-from jaxsim.data.events import Events
 from jaxsim.errors import UserError
-from jaxsim.simulation.calibration import Calibration, blank_calibration
-from jaxsim.simulation.devices import on_device
+from jaxsim.simulation.batch import Batch, stacking_key
+from jaxsim.simulation.calibration import Calibration
+from jaxsim.simulation.devices import on_device, profiled
 from jaxsim.simulation.experiment import Experiment, make_experiment
-from jaxsim.simulation.folder import RunFolder, open_folder
-from jaxsim.simulation.metrics import Row, check_finite, means
+from jaxsim.simulation.progress import Progress
 from jaxsim.simulation.protocol import Data, settings_for
 from jaxsim.simulation.result import Result, make_result, save_result
 from jaxsim.simulation.settings import Scope
-from jaxsim.simulation.step import Run, State, blank_platform, initial_state, step
+from jaxsim.simulation.step import Run, initial_state
+
+Folder = str | os.PathLike[str] | None
+
+# One run keeps a core busy, and under `vmap` every run waits for the slowest.
+CPU_RUNS_PER_DEVICE = 1
+ACCELERATOR_RUNS_PER_DEVICE = 16
 
 
 def run(
     data: Data = "synthetic",
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder = None,
     device: str | None = None,
     progress: bool = True,
+    profile_dir: Folder = None,
     **settings: Any,
 ) -> Result:
     """Simulates one mechanism, as `jaxsim run` does.
@@ -41,117 +46,131 @@ def run(
         out: the run folder, from which the same call resumes. None writes nothing.
         device: `cpu`, `gpu` or `tpu`. None leaves the choice to JAX.
         progress: whether to show the device and a progress bar on standard error.
-        **settings: the flags of `jaxsim run`. `mechanism` and `policy` may also be objects.
+        profile_dir: where to write a JAX trace of the first epoch that is run.
+        **settings: the flags of `jaxsim run`. `mechanism`, `policy` and `model` may be objects.
     """
-    chosen = settings_for(data, Scope.RUN, settings)
-    with on_device(device) as device_name, contextlib.ExitStack() as stack:
-        experiment = make_experiment(data, chosen)
-        events, state = experiment.protocol.events, initial_state(experiment.uncalibrated)
+    options: dict[str, Any] = {"device": device, "progress": progress, "profile_dir": profile_dir}
+    return run_many(data, [{"out": out}], **options, **settings)[0]
+
+
+def run_many(
+    data: Data,
+    runs: Sequence[Mapping[str, Any]],
+    *,
+    batch_size: int | None = None,
+    device: str | None = None,
+    progress: bool = True,
+    profile_dir: Folder = None,
+    **settings: Any,
+) -> list[Result]:
+    """Simulates several runs on one log, as many at once as can share a program.
+
+    Args:
+        runs: what each run changes in `settings`, and its own `out`.
+        batch_size: the most runs in one program, over all devices. By default 16 for each
+            accelerator, or one for each CPU device.
+
+    The other arguments are those of `run`.
+    """
+    if not runs or not (batch_size is None or (isinstance(batch_size, int) and batch_size > 0)):
+        raise UserError("run_many needs at least one run, and a whole batch_size from 1.")
+    given = [settings | {name: own[name] for name in own if name != "out"} for own in runs]
+    with on_device(device) as device_name, contextlib.ExitStack() as locks:
+        devices = jax.local_devices(backend=device)
         # Tracing first stops a faulty plug-in before it costs a training or leaves a folder.
-        blank = blank_platform.eval_shape(events, experiment.uncalibrated)
-        traced = step.trace(events, np.int32(0), experiment.uncalibrated, state, blank)
-        folder = None
-        if out is not None:
-            about = _about(data, experiment, device_name)
-            folder = stack.enter_context(
-                open_folder(Path(out).expanduser(), experiment.identity, about)
-            )
-        calibration, state, rows = _resume(folder, experiment, state)
-
+        everyone = [_traced(experiment, devices) for experiment in _experiments(data, given)]
+        source = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        about = {"jax": jax.__version__, "device": device_name, "source": source}
+        for one, own in zip(everyone, runs, strict=True):
+            if own.get("out") is not None:
+                one.open(own["out"], about, locks)
         if progress:
-            doing = "Compiling and calibrating" if calibration is None else "Resuming"
+            doing = "Resuming" if all(one.rows for one in everyone) else "Compiling and calibrating"
             tqdm.write(f"Device: {device_name}. {doing}...", file=sys.stderr)
-        with ThreadPoolExecutor(1) as pool:  # The step compiles while the calibration runs.
-            if len(rows) < experiment.epochs:
-                pool.submit(traced.lower().compile)
-            if calibration is None:
-                calibration = jax.device_get(experiment.calibrate())
-                if folder:
-                    folder.save(_checkpoint(0, calibration, state))
-        calibrated = experiment.calibrated(calibration)
 
-        with _progress_bar(experiment, len(rows), progress) as bar:
-            for reached, row in advance(events, calibrated, state, len(rows), experiment.epochs):
-                state = reached
-                rows.append(row)
-                if folder:
-                    folder.save(_checkpoint(len(rows), calibration, state), row)
-                shown = f"NDCG {row['ndcg']:.1%}, disclosed {row['disclosed_events']:.1%}"
-                bar.set_postfix_str(shown, refresh=False)
-                bar.update()
-
-        result = make_result(experiment, calibrated, state, rows, device_name)
-        if folder:
-            save_result(result, folder)
-    return result
+        on_cpu = devices[0].platform == "cpu"
+        each = CPU_RUNS_PER_DEVICE if on_cpu else ACCELERATOR_RUNS_PER_DEVICE
+        calibrations: dict[Any, Calibration] = {}
+        results: dict[int, Result] = {}
+        for members in _batches(everyone, batch_size or each * len(devices)):
+            calibrated = _calibrate(members, calibrations, devices)
+            _advance(members, calibrated, devices, progress, profile_dir)
+            for one, fixed in zip(members, calibrated, strict=True):
+                result = make_result(one.experiment, fixed, one.state, one.rows, device_name)
+                results[id(one)] = result
+                if one.folder:
+                    save_result(result, one.folder)
+    return [results[id(one)] for one in everyone]
 
 
-def advance(
-    events: Events, run: Run, state: State, start: int, stop: int
-) -> Iterator[tuple[State, Row]]:
-    """Runs the epochs from `start` to `stop - 1`, and yields after each. Touches no file."""
-    platform = blank_platform(events, run)
-    for epoch in range(start, stop):
-        began = time.perf_counter()
-        state, platform, outcome = step(events, np.int32(epoch), run, state, platform)
-        platform = platform if run.retrain_every > 1 else None
-        outcome = jax.device_get(outcome)
-        row = {
-            "epoch": epoch,
-            "passes": int(outcome.passes),
-            "seconds": time.perf_counter() - began,
-        }
-        if not outcome.legal:
-            raise UserError(
-                f"In epoch {epoch}, the policy chose an option that a user may not take. "
-                "Choose only where offer.allowed is true."
-            )
-        check_finite(outcome.users.utility, f"in epoch {epoch}, the recommender")
-        overall, groups = means(run, jax.tree.map(lambda leaf: leaf[None], outcome.users))
-        by_group = {
-            f"{name}_{key}": value for name in groups for key, value in groups[name].items()
-        }
-        yield state, row | overall | by_group
+def _experiments(data: Data, given: list[dict[str, Any]]) -> list[Experiment]:
+    chosen = [settings_for(data, Scope.RUN, own) for own in given]
+    for name, value in chosen[0].within(Scope.LOG).items():
+        if any(getattr(own, name) != value for own in chosen):
+            raise UserError(f"The runs share one log, so they must agree in {name}.")
+    first = make_experiment(data, chosen[0])
+    return [first, *(make_experiment(first.protocol.log, own) for own in chosen[1:])]
 
 
-def _progress_bar(experiment: Experiment, done: int, shown: bool) -> tqdm:
-    return tqdm(
-        desc=experiment.identity["mechanism"],
-        initial=done,
-        total=experiment.epochs,
+def _traced(experiment: Experiment, devices: list[Any]) -> Progress:
+    one = Progress(experiment, initial_state(experiment.uncalibrated))
+    _batch([one], [experiment.uncalibrated], devices).trace()
+    return one
+
+
+def _batch(members: list[Progress], runs: list[Run], devices: list[Any]) -> Batch:
+    events = members[0].experiment.protocol.events
+    return Batch(events, runs, [one.state for one in members], devices)
+
+
+def _batches(everyone: list[Progress], size: int) -> Iterator[list[Progress]]:
+    alike = collections.defaultdict(list)
+    for one in everyone:
+        span = len(one.rows), one.experiment.epochs
+        alike[span, stacking_key(one.experiment.uncalibrated)].append(one)
+    for members in alike.values():
+        yield from (members[first : first + size] for first in range(0, len(members), size))
+
+
+def _calibrate(
+    members: list[Progress], known: dict[Any, Calibration], devices: list[Any]
+) -> list[Run]:
+    runs = []
+    with ThreadPoolExecutor(1) as pool:  # The step compiles while the calibration runs.
+        if len(members[0].rows) < members[0].experiment.epochs:
+            batch = _batch(members, [one.experiment.uncalibrated for one in members], devices)
+            pool.submit(batch.trace().lower().compile)
+        for one in members:
+            if (calibration := one.calibration) is None:
+                if (key := one.experiment.calibration_key) not in known:
+                    known[key] = jax.device_get(one.experiment.calibrate())
+                one.calibrate(calibration := known[key])
+            runs.append(one.experiment.calibrated(calibration))
+    return runs
+
+
+def _advance(
+    members: list[Progress], runs: list[Run], devices: list[Any], shown: bool, profile_dir: Folder
+) -> None:
+    batch, first = _batch(members, runs, devices), members[0]
+    start, stop = len(first.rows), first.experiment.epochs
+    with tqdm(
+        desc=first.experiment.identity["mechanism"]
+        + f" and {len(runs) - 1} more" * (len(runs) > 1),
+        initial=start,
+        total=stop,
         unit="epoch",
         disable=not shown,
         mininterval=0.1 if sys.stderr.isatty() else 2,  # A log file keeps every update.
-        smoothing=0.1 / experiment.uncalibrated.retrain_every,
-    )
-
-
-def _checkpoint(epochs: int, calibration: Calibration, state: State) -> dict[str, Any]:
-    return {"epochs": np.int32(epochs), "calibration": calibration, "state": state}
-
-
-def _resume(
-    folder: RunFolder | None, experiment: Experiment, state: State
-) -> tuple[Calibration | None, State, list[Row]]:
-    like = _checkpoint(0, blank_calibration(experiment.protocol.evaluation), state)
-    if folder is None or (stored := folder.restore(like)) is None:
-        return None, state, []
-    done = int(stored["epochs"])
-    if done > experiment.epochs:
-        raise UserError(
-            f"{folder.path} has already run {done} epochs, more than --epochs={experiment.epochs}. "
-            f"Ask for at least {done}, or use another --out."
-        )
-    return stored["calibration"], jax.device_put(stored["state"]), folder.cut_rows(done)
-
-
-def _about(data: Data, experiment: Experiment, device: str) -> dict[str, Any]:
-    """What a reader of the folder wants to know, and a resumed run need not repeat."""
-    settings = experiment.protocol.settings
-    return {
-        "jax": jax.__version__,
-        "device": device,
-        "source": os.fspath(data) if isinstance(data, str | os.PathLike) else None,
-        "preset": settings.preset,
-        "recipe": settings.recipe,
-    }
+        smoothing=0.1 / runs[0].retrain_every,
+    ) as bar:
+        for epoch in range(start, stop):
+            with profiled(profile_dir if epoch == start else None):
+                began = time.perf_counter()
+                outcomes = batch.advance(epoch)
+                seconds = (time.perf_counter() - began) / len(members)
+            for one, state, outcome in zip(members, batch.states(), outcomes, strict=True):
+                one.record(state, outcome, seconds)
+            latest = "NDCG {ndcg:.1%}, disclosed {disclosed_events:.1%}".format(**first.rows[-1])
+            bar.set_postfix_str(latest, refresh=False)
+            bar.update()

@@ -105,6 +105,16 @@ def disclose(events: Events, menu: Menu, shown: jax.Array) -> Events:
     return view.select_attributes(shown[:, menu.attribute_segment])
 
 
+def choose(run: Run, policy: PolicyState, epoch: jax.Array) -> tuple[jax.Array, ...]:
+    """Each user's option, the one that they think best, and whether the first was allowed."""
+    users = jnp.arange(len(run.group))
+    keys = jax.random.split(key_for(run.key, Purpose.CHOICE, epoch), len(users))
+    select = jax.vmap(run.policy.select, in_axes=(0, 0, None, 0))
+    choice, greedy = (jnp.int32(option) for option in select(policy, keys, epoch, run.offer))
+    legal = (choice >= 0) & run.offer.allowed.at[users, choice].get(mode="fill", fill_value=False)
+    return choice, greedy, legal
+
+
 def _retrain(run: Run, view: Events, epoch: jax.Array) -> tuple[Platform, jax.Array]:
     model, info = run.recommender.fit(key_for(run.key, Purpose.TRAINING, epoch), view)
     return Platform(model, view.item_counts(), epoch), jnp.int32(info.passes)
@@ -115,12 +125,7 @@ def step(
     events: Events, epoch: jax.Array, run: Run, state: State, platform: Platform | None = None
 ) -> tuple[State, Platform, Outcome]:
     """`platform` is the last step's, or `blank_platform`. If every epoch retrains, it is None."""
-    users = jnp.arange(events.num_users)
-    keys = jax.random.split(key_for(run.key, Purpose.CHOICE, epoch), len(users))
-    select = jax.vmap(run.policy.select, in_axes=(0, 0, None, 0))
-    choice, greedy = (jnp.int32(option) for option in select(state.policy, keys, epoch, run.offer))
-    legal = (choice >= 0) & run.offer.allowed.at[users, choice].get(mode="fill", fill_value=False)
-
+    choice, greedy, legal = choose(run, state.policy, epoch)
     shown = jnp.asarray(run.menu.options)[choice]
     view = disclose(events, run.menu, shown)
     if platform is None:

@@ -1,14 +1,19 @@
 """One fit on full disclosure."""
 
+import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 import numpy as np
 
+from jaxsim.data.events import Events
+from jaxsim.recommenders.base import Model, Recommender
 from jaxsim.recommenders.ranking import expected_utility
-from jaxsim.simulation.calibration import fit_everything, rank_extremes
-from jaxsim.simulation.devices import on_device
+from jaxsim.simulation.calibration import fit_everything
+from jaxsim.simulation.devices import on_device, profiled
+from jaxsim.simulation.evaluation import Evaluation
 from jaxsim.simulation.metrics import check_finite, ndcg_columns
 from jaxsim.simulation.parts import find_recommender, name_of
 from jaxsim.simulation.protocol import Data, load_with, make_protocol, settings_for
@@ -16,7 +21,11 @@ from jaxsim.simulation.settings import Scope
 
 
 def train(
-    data: Data = "synthetic", *, device: str | None = None, **settings: Any
+    data: Data = "synthetic",
+    *,
+    device: str | None = None,
+    profile_dir: str | os.PathLike[str] | None = None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Fits a recommender on every history and scores it, as `jaxsim train --json` does.
 
@@ -29,13 +38,17 @@ def train(
         recommender, events = protocol.adapt(recommender), protocol.events
 
         start = time.perf_counter()
-        fit = fit_everything.lower(recommender, protocol.key, events).compile()
-        compiled = time.perf_counter()
-        model, info = jax.block_until_ready(fit(recommender, protocol.key, events))
-        seconds = time.perf_counter() - compiled
-
-        ranks = rank_extremes(recommender, model, protocol.evaluation, events).everything
-        utility = np.asarray(expected_utility(ranks, events.num_items), float)
+        traced = fit_everything.trace(recommender, protocol.key, events)
+        with ThreadPoolExecutor(1) as pool:  # The fit compiles while the scoring does.
+            compiling = pool.submit(traced.lower().compile)
+            shapes = recommender, traced.out_info[0], protocol.evaluation, events
+            score = _utility.lower(*shapes).compile()
+        fit, compile_seconds = compiling.result(), time.perf_counter() - start
+        with profiled(profile_dir):
+            start = time.perf_counter()
+            model, info = jax.block_until_ready(fit(recommender, protocol.key, events))
+            seconds = time.perf_counter() - start
+        utility = np.asarray(score(recommender, model, protocol.evaluation, events), float)
     check_finite(utility, name_of(chosen.model))
     means = {name: float(column.mean()) for name, column in ndcg_columns(utility).items()}
     return {
@@ -44,7 +57,15 @@ def train(
         "audit_ndcg": means.get("audit_ndcg"),
         "passes": int(info.passes),
         "seconds": seconds,
-        "compile_seconds": compiled - start,
+        "compile_seconds": compile_seconds,
         "device": device_name,
         **protocol.describe(recommender),
     }
+
+
+@jax.jit
+def _utility(
+    recommender: Recommender, model: Model, evaluation: Evaluation, events: Events
+) -> jax.Array:
+    ranks = evaluation.rank(recommender, model, events.item_counts(), events, events)
+    return expected_utility(ranks, events.num_items)

@@ -59,6 +59,14 @@ def test_without_out_the_same_flags_find_the_same_folder(output):
     assert first == longer != other
 
 
+@pytest.mark.parametrize(
+    "line", ["train --model=popularity", f"run {' '.join(QUICK_FLAGS)} --epochs=2"]
+)
+def test_profile_dir_gets_one_trace(output, tmp_path, line):
+    output(*line.split(), "--profile_dir=trace")
+    assert len(list(tmp_path.glob("trace/plugins/profile/*/*.xplane.pb"))) == 1
+
+
 def test_help_shows_a_commands_own_flags(output):
     assert all(name in output("--help") for name in COMMANDS)
     assert "--mechanism=latest:4" in output("run", "--help")
@@ -90,6 +98,10 @@ def test_help_shows_a_commands_own_flags(output):
         ("run --model=ncf --retrain_every=2", "weights for each user"),
         ("run --model=ease --data=synthetic:300/30000/90000 --min_item_events=0", "15,000 items"),
         ("run --model=bisa --heads=3", "3 --heads divide"),
+        ("benchmark --data=ml-100k", "no flag --data"),
+        ("benchmark --models=gru", "gru4rec,bisa,ncf,ease"),
+        ("benchmark --compare=a.json --models=ease", "Leave out --models"),
+        ("benchmark --out=missing/a.json", "Cannot write"),
         ("run --retrain_every=0", "whole number from 1"),
         ("run --profile_columns=height", "no 'height'"),
         ("run --user_table=missing.csv", "no file 'missing.csv'"),

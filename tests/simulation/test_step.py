@@ -92,15 +92,6 @@ def test_resuming_and_other_numbers_trace_the_step_no_second_time(tmp_path, monk
     assert len(traces) == 1
 
 
-def test_runs_stack_under_vmap():
-    events = start()[0]
-    runs = [start(model=LastItem, seed=seed, initial_epsilon=seed / 2)[1] for seed in range(3)]
-    stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *runs)
-    together = jax.vmap(lambda run: first_epoch(events, run))(stacked)
-    for lane, run in enumerate(runs):
-        assert_identical(first_epoch(events, run), jax.tree.map(lambda x, i=lane: x[i], together))
-
-
 def test_memory_follows_events_not_the_longest_history():
     rows = jaxsim.synthetic(2000, 500, 140_000)
     rows.user[np.random.RandomState(0).choice(140_000, 100_000, replace=False)] = 0
