@@ -62,7 +62,7 @@ class Batch:
             filled = [*trees, *[trees[-1]] * (-len(trees) % mesh.size)]  # as many for each device
             return place(jax.tree.map(lambda *leaves: jnp.stack(leaves), *filled), RUNS)
 
-        self._step = _sharded_step(mesh)
+        self._step = _sharded_step(mesh, runs[0].retrain_every > 1)
         self.events, self.run = place(events, EVERY_DEVICE), stack(padded)
         self._state, self.platform = stack(grown), None
         if (blank := blank_platform(events, padded[0])) is not None:
@@ -95,13 +95,13 @@ class Batch:
 
 
 @functools.cache
-def _sharded_step(mesh: Mesh) -> Callable[..., Any]:
+def _sharded_step(mesh: Mesh, keeps_model: bool) -> Callable[..., Any]:
     """Each device loops on its own runs, and waits for no other until the epoch ends."""
     stacked = jax.vmap(step, (None, None, 0, 0, PLATFORM_AXES), (0, PLATFORM_AXES, 0))
     sharded = jax.shard_map(
         stacked,
         mesh=mesh,
-        in_specs=(EVERY_DEVICE, EVERY_DEVICE, RUNS, RUNS, PLATFORM_SPECS),
+        in_specs=(EVERY_DEVICE, EVERY_DEVICE, RUNS, RUNS, PLATFORM_SPECS if keeps_model else None),
         out_specs=(RUNS, PLATFORM_SPECS, RUNS),
         check_vma=False,
     )
