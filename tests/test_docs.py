@@ -1,4 +1,4 @@
-"""Runs the manual's examples, with a small log for MovieLens and two epochs a run."""
+"""Runs the manual's examples, with a small log for every input and two epochs a run."""
 
 import dataclasses
 import re
@@ -11,7 +11,7 @@ from support import ROOT, UNFILTERED
 
 import jaxsim
 from jaxsim.cli.main import execute
-from jaxsim.data import movielens
+from jaxsim.data import movielens, sources
 from jaxsim.simulation import loop
 from jaxsim.simulation.settings import Settings
 
@@ -20,12 +20,16 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
-def small_world(tmp_path, monkeypatch):
+def small_world(tmp_path, monkeypatch, small_benchmark):
     rows = jaxsim.synthetic(30, 150, 2400)
     events = zip(rows.user, rows.item, rows.time, strict=True)
     (tmp_path / "u.data").write_text("".join(f"{u}\t{i}\t5\t{t}\n" for u, i, t in events))
+    (tmp_path / "u.user").write_text("".join(f"{u}|{u % 7}|F|writer|01\n" for u in range(30)))
+    (tmp_path / "other.json").symlink_to(ROOT / "tests" / "stored" / "benchmark_1.json")
+    monkeypatch.setattr("jaxsim.studies.benchmark.PASSES", {"ease": 0})
     (tmp_path / "launch").symlink_to(ROOT / "launch")
     monkeypatch.setattr(movielens, "download", lambda name: tmp_path / "u.data")
+    monkeypatch.setattr(sources, "synthetic", lambda *sizes: rows)
     make_experiment = loop.make_experiment
 
     def shortened(data, settings):
