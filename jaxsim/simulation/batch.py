@@ -97,11 +97,12 @@ class Batch:
 @functools.cache
 def _sharded_step(mesh: Mesh, keeps_model: bool) -> Callable[..., Any]:
     """Each device loops on its own runs, and waits for no other until the epoch ends."""
-    stacked = jax.vmap(step, (None, None, 0, 0, PLATFORM_AXES), (0, PLATFORM_AXES, 0))
+    axes, specs = (PLATFORM_AXES, PLATFORM_SPECS) if keeps_model else (None, None)
+    stacked = jax.vmap(step, (None, None, 0, 0, axes), (0, PLATFORM_AXES, 0))
     sharded = jax.shard_map(
         stacked,
         mesh=mesh,
-        in_specs=(EVERY_DEVICE, EVERY_DEVICE, RUNS, RUNS, PLATFORM_SPECS if keeps_model else None),
+        in_specs=(EVERY_DEVICE, EVERY_DEVICE, RUNS, RUNS, specs),
         out_specs=(RUNS, PLATFORM_SPECS, RUNS),
         check_vma=False,
     )
