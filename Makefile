@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.installed
-	$(BIN)/jaxsim run --flagfile=launch/demo.cfg
+	$(BIN)/jaxsim sweep --flagfile=launch/demo.cfg
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal

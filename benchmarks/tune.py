@@ -28,7 +28,6 @@ SEEDS = flags.DEFINE_integer("seeds", 3, "Fits for each candidate.", lower_bound
 SHARE = flags.DEFINE_float("share", 1.0, "The share of users whose events train.", 0, 1)
 
 TUNING_EVENTS = 8
-SWITCHES = {"true": True, "false": False}
 
 
 @jax.jit
@@ -52,8 +51,7 @@ def tuning_data(profiles: bool):
 def main(argv: list[str]) -> None:
     print("| Settings | NDCG@100 | Passes | Seconds |\n|---|---|---|---|")
     for candidate in argv[1:] or [""]:
-        pairs = (word.split("=") for word in candidate.split())
-        given = {name: SWITCHES.get(value, value) for name, value in pairs}
+        given = dict(word.split("=") for word in candidate.split())
         settings = settings_for(DATA.value, Scope.TRAIN, {"model": MODEL.value} | given)
         recommender, (view, cases, trained) = (
             find_recommender(settings),

@@ -12,6 +12,10 @@ from jaxsim.simulation.protocol import load
 from jaxsim.simulation.result import Result
 from jaxsim.simulation.train import train
 from jaxsim.studies.benchmark import benchmark
+from jaxsim.studies.paper.reproduce import reproduce
+from jaxsim.studies.reports.report import report
+from jaxsim.studies.study import Study, read_study
+from jaxsim.studies.sweeps.sweep import estimate, sweep
 from jaxsim.users.epsilon_greedy import EpsilonGreedy
 from jaxsim.users.policy import Offer, Policy
 from jaxsim.version import __version__
@@ -27,13 +31,19 @@ __all__ = [
     "Policy",
     "Recommender",
     "Result",
+    "Study",
     "UserError",
     "__version__",
     "benchmark",
+    "estimate",
     "load",
     "percentage_split",
+    "read_study",
+    "report",
+    "reproduce",
     "run",
     "run_many",
+    "sweep",
     "synthetic",
     "train",
 ]

@@ -21,6 +21,17 @@ def real_data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def stored():
+    return Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """A sweep takes the accelerators' path, and reuses this process's programs."""
+    monkeypatch.setattr("jaxsim.studies.sweeps.sweep._has_accelerator", lambda devices: True)
+
+
 @pytest.fixture
 def small_benchmark(monkeypatch):
     module = "jaxsim.studies.benchmark"

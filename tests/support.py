@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jax
@@ -87,6 +88,20 @@ def assert_same_results(first, second):
 
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def stored_results(folder):
+    """A sweep's epochs and users as text, without the seconds."""
+    study = jaxsim.read_study(folder)
+    tables = study.epochs | {"seconds": np.zeros(1)}, study.users
+    return [{name: repr(column.tolist()) for name, column in table.items()} for table in tables]
+
+
+def wait_until(condition, process=None):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline and (process is None or process.poll() is None)
+        time.sleep(0.01)
 
 
 def command(*arguments):

@@ -9,7 +9,7 @@ from typing import Any
 from absl import flags
 
 from jaxsim.errors import UserError
-from jaxsim.simulation.settings import PART, SWITCH, Scope, fields_up_to, suggest
+from jaxsim.simulation.settings import PART, SWITCH, Scope, as_text, fields_up_to, suggest
 
 DATA_MEANING = (
     "synthetic, synthetic:USERS/ITEMS/EVENTS, ml-100k, ml-1m, or a file, folder or zip: "
@@ -27,13 +27,15 @@ class Command:
     render: Callable[[dict[str, Any]], str]  # the JSON object -> text for people
     own_flags: dict[str, str] = dataclasses.field(default_factory=dict)  # name -> meaning
     own_switches: dict[str, str] = dataclasses.field(default_factory=dict)
+    argument: str | None = None  # an own flag that is required, and may stand without its name
+    default_data: str = "synthetic"
 
 
 def define_flags(command: Command) -> flags.FlagValues:
     """Values stay text here: the settings cast and check them, as they do for the library."""
     values = flags.FlagValues()
     if command.scope is not None:
-        flags.DEFINE_string("data", "synthetic", DATA_MEANING, flag_values=values)
+        flags.DEFINE_string("data", command.default_data, DATA_MEANING, flag_values=values)
     for name, meaning in command.own_flags.items():
         flags.DEFINE_string(name, None, meaning, flag_values=values)
     for name, meaning in (command.own_switches | {"json": JSON_MEANING}).items():
@@ -42,12 +44,11 @@ def define_flags(command: Command) -> flags.FlagValues:
     for field in sorted(fields, key=lambda field: field.metadata["scope"] == Scope.MODEL):
         kind, meaning, default = field.metadata["kind"], field.metadata["meaning"], field.default
         if kind is SWITCH:
-            flags.DEFINE_boolean(field.name, None, meaning, flag_values=values)
+            parsers: Any = flags.ArgumentParser(), flags.ArgumentSerializer()  # for true,false
+            flags.DEFINE_flag(flags.Flag(*parsers, field.name, None, meaning, boolean=True), values)
             continue
-        if isinstance(default, tuple):
-            default = "/".join(f"{number:g}" for number in default)
         meaning += "" if kind is PART else f" Takes {kind.expected}."
-        text = None if default is None else str(default)
+        text = None if default is None else as_text(default)
         flags.DEFINE_string(field.name, text, meaning, flag_values=values)
     return values
 
@@ -63,8 +64,10 @@ def flag_help(values: flags.FlagValues) -> str:
     return "\n".join([*entries, "  --flagfile\n      Read flags from this file, one a line."])
 
 
-def parse_flags(values: flags.FlagValues, arguments: Sequence[str]) -> dict[str, Any]:
-    """The flags that were given, by name."""
+def parse_flags(
+    values: flags.FlagValues, arguments: Sequence[str], bare: str | None = None
+) -> dict[str, Any]:
+    """The flags that were given, by name. The flag `bare` may be given as its value alone."""
     try:
         stray = values(["jaxsim", *_expand_flagfiles(values, arguments)])[1:]
     except flags.UnrecognizedFlagError as error:
@@ -75,6 +78,10 @@ def parse_flags(values: flags.FlagValues, arguments: Sequence[str]) -> dict[str,
         raise UserError(f"{str(error).removeprefix('ERROR:: ')}. See --help.") from None
     except UnicodeDecodeError as error:
         raise UserError(f"Cannot read a flagfile ({error}). Save it as UTF-8.") from None
+    if bare and stray:
+        values[bare].parse(stray.pop(0))
+    if bare and not values[bare].present:
+        raise UserError(f"Name the {bare} after the command. {values[bare].help}")
     if stray:
         raise UserError(
             f"Stray argument {stray[0]!r}. Write flags as --name=value, "

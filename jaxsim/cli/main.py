@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from absl import app, flags
 
-from jaxsim.cli import benchmark, data, run, train
+from jaxsim.cli import benchmark, data, report, reproduce, run, sweep, train
 from jaxsim.cli.flags import define_flags, flag_help, parse_flags
 from jaxsim.errors import UserError
 from jaxsim.simulation.settings import suggest
@@ -21,6 +21,9 @@ COMMANDS = {
     "data": data.COMMAND,
     "train": train.COMMAND,
     "run": run.COMMAND,
+    "sweep": sweep.COMMAND,
+    "report": report.COMMAND,
+    "reproduce": reproduce.COMMAND,
     "benchmark": benchmark.COMMAND,
 }
 HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
@@ -67,20 +70,21 @@ def _exit_on_interrupt() -> None:
 def execute(arguments: Sequence[str]) -> int:
     """Runs a command line, and gives its exit status."""
     try:
-        sys.stdout.write(_output(arguments) + "\n")  # One write, or `| head` breaks the pipe.
+        text, status = _output(arguments)
     except UserError as error:
         print(f"jaxsim: {error}", file=sys.stderr)
         return 1
-    return 0
+    sys.stdout.write(text + "\n")  # One write, or `| head` breaks the pipe.
+    return status
 
 
-def _output(arguments: Sequence[str]) -> str:
+def _output(arguments: Sequence[str]) -> tuple[str, int]:
     name, *rest = arguments or ["--help"]
     if name == "--version":
-        return f"jaxsim {__version__}"
+        return f"jaxsim {__version__}", 0
     if name in HELP:
         listed = "\n".join(f"  {name:11}{command.purpose}" for name, command in COMMANDS.items())
-        return f"Usage: jaxsim COMMAND [flags]\n\n{listed}\n\nEach command has its own --help."
+        return f"Usage: jaxsim COMMAND [flags]\n\n{listed}\n\nEach command has its own --help.", 0
     if name not in COMMANDS:
         raise UserError(
             f"There is no command '{name}'.{suggest(name, COMMANDS)} "
@@ -89,8 +93,10 @@ def _output(arguments: Sequence[str]) -> str:
     command = COMMANDS[name]
     values = define_flags(command)
     if HELP.intersection(rest):
-        return f"Usage: jaxsim {name} [flags]\n\n{command.purpose}\n\n{flag_help(values)}"
-    given = parse_flags(values, rest)
+        usage = " ".join(["jaxsim", name, *filter(None, [(command.argument or "").upper()])])
+        return f"Usage: {usage} [flags]\n\n{command.purpose}\n\n{flag_help(values)}", 0
+    given = parse_flags(values, rest, command.argument)
     as_json = given.pop("json", False)
     result = command.execute(**given)
-    return json.dumps(result, indent=2) if as_json else command.render(result)
+    text = json.dumps(result, indent=2) if as_json else command.render(result)
+    return text, int(bool(result.get("failed")))

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from jaxsim.cli.compilation_cache import compilation_cache
 from jaxsim.cli.flags import DEVICE_MEANING, Command
 from jaxsim.cli.tables import aligned
+from jaxsim.simulation.compilation_cache import compilation_cache
 from jaxsim.simulation.loop import run
-from jaxsim.simulation.metrics import headline
+from jaxsim.simulation.metrics import UNSETTLED_EXPLORATION, headline
 from jaxsim.simulation.settings import Scope, Settings
 
 COLUMNS = {
@@ -26,8 +26,6 @@ LEGEND = (
     "disclosers: users who disclose any event; lambda=0: users whom disclosing costs nothing."
 )
 PROFILE_LEGEND = "profile: users who disclose their profile."
-# A run of the default length ends with about 2% of its choices exploring.
-UNSETTLED_EXPLORATION = 0.04
 
 
 @compilation_cache()

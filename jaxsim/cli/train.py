@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from jaxsim.cli.compilation_cache import compilation_cache
 from jaxsim.cli.flags import DEVICE_MEANING, Command
+from jaxsim.simulation.compilation_cache import compilation_cache
 from jaxsim.simulation.settings import Scope
 from jaxsim.simulation.train import train
 

@@ -36,6 +36,7 @@ class Log:
     item_ids: np.ndarray  # object[I] of str
     profile: Profile = dataclasses.field(default_factory=dict)
     prepared_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the data settings
+    users_read: int | None = None  # before the filter and the sample
 
     @property
     def num_users(self) -> int:

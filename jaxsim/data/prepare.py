@@ -41,9 +41,8 @@ def prepare(
         order = order[np.lexsort((order, rows.time[order], rows.user[order]))]
 
     log = _subset(rows, order)
-    return Log(
-        log.item, log.time, offsets(np.bincount(log.user)), log.user_ids, log.item_ids, log.profile
-    )
+    columns = log.item, log.time, offsets(np.bincount(log.user)), log.user_ids, log.item_ids
+    return Log(*columns, log.profile, users_read=len(source.user_ids))
 
 
 def hold_out(log: Log, count: int) -> tuple[Log, np.ndarray]:

@@ -1,6 +1,7 @@
 """Many runs in one program: stacked under `vmap`, and sharded over devices."""
 
 import functools
+import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -24,6 +25,14 @@ RUNS, EVERY_DEVICE = PartitionSpec("runs"), PartitionSpec()
 # The epoch is never batched: `vmap` would turn "retrain now?" into always retraining.
 PLATFORM_AXES: Any = Platform(0, 0, None)  # type: ignore[arg-type]
 PLATFORM_SPECS: Any = Platform(RUNS, RUNS, EVERY_DEVICE)  # type: ignore[arg-type]
+# One run keeps a core busy, and under `vmap` every run waits for the slowest.
+CPU_RUNS_PER_DEVICE = 1
+ACCELERATOR_RUNS_PER_DEVICE = 16
+
+
+def default_batch_size(devices: Sequence[Any]) -> int:
+    on_cpu = devices[0].platform == "cpu"
+    return len(devices) * (CPU_RUNS_PER_DEVICE if on_cpu else ACCELERATOR_RUNS_PER_DEVICE)
 
 
 def stacking_key(run: Run) -> Hashable:
@@ -79,6 +88,13 @@ class Batch:
         )
         self.platform = None if self.platform is None else platform
         return self._unstacked(outcome)
+
+    def timed_advance(self, epoch: int) -> list[tuple[Outcome, float]]:
+        """Each outcome with its share of the seconds."""
+        began = time.perf_counter()
+        outcomes = self.advance(epoch)
+        seconds = (time.perf_counter() - began) / len(outcomes)
+        return [(outcome, seconds) for outcome in outcomes]
 
     def states(self) -> list[State]:
         """On the host and without padding, as each run alone would have it."""

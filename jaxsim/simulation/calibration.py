@@ -9,6 +9,7 @@ from jaxsim.recommenders.base import FitInfo, Model, Recommender
 from jaxsim.recommenders.ranking import Ranks
 from jaxsim.simulation.evaluation import Evaluation
 from jaxsim.simulation.keys import Purpose, key_for
+from jaxsim.simulation.step import Run
 
 
 class Calibration(struct.PyTreeNode):
@@ -35,6 +36,11 @@ def rank_extremes(
 
     both = jax.lax.map(rank, jnp.array([True, False]))
     return Calibration(*(jax.tree.map(lambda leaf, row=row: leaf[row], both) for row in (0, 1)))
+
+
+def calibrate(events: Events, run: Run, recommender: Recommender) -> Calibration:
+    model, _ = fit_everything(recommender, run.key, events)
+    return jax.device_get(rank_extremes(recommender, model, run.evaluation, events))
 
 
 def blank_calibration(evaluation: Evaluation) -> Calibration:

@@ -1,6 +1,7 @@
 """Picks the device, and names it."""
 
 import contextlib
+import functools
 import os
 import platform
 import re
@@ -27,10 +28,14 @@ def on_device(kind: str | None) -> Iterator[str]:
             f"JAX finds no {kind or 'device'} here ({error}). Install this package's cuda or tpu "
             "extra and check the driver, or use --device=cpu."
         ) from error
-    name = processor_facts().get("model name") if device.platform == "cpu" else device.device_kind
     # A caller's 64-bit mode would change the draws and the sums.
     with jax.default_device(device), jax.enable_x64(False):
-        yield f"{device.platform} ({name or platform.machine()})"
+        yield device_name(device)
+
+
+def device_name(device: Any) -> str:
+    name = processor_facts().get("model name") if device.platform == "cpu" else device.device_kind
+    return f"{device.platform} ({name or platform.machine()})"
 
 
 def profiled(folder: str | os.PathLike[str] | None) -> contextlib.AbstractContextManager[Any]:
@@ -44,6 +49,14 @@ def profiled(folder: str | os.PathLike[str] | None) -> contextlib.AbstractContex
     return jax.profiler.trace(path)
 
 
+def usable_cores() -> list[int]:
+    """Those that this process may run on. Only Linux can confine it."""
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+@functools.cache
 def processor_facts() -> dict[str, str]:
     """What tells one kind of processor from another."""
     cpuinfo = Path("/proc/cpuinfo")

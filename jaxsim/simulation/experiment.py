@@ -14,7 +14,7 @@ from jaxsim.mechanisms.menu import Array, Menu, build_menu
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.ranking import Utility, expected_utility
 from jaxsim.simulation import parts
-from jaxsim.simulation.calibration import Calibration, fit_everything, rank_extremes
+from jaxsim.simulation.calibration import Calibration, calibrate
 from jaxsim.simulation.keys import Purpose, key_for
 from jaxsim.simulation.metrics import check_finite
 from jaxsim.simulation.protocol import Data, Protocol, load_with, make_protocol
@@ -49,9 +49,7 @@ class Experiment:
         return tuple(self.identity.get(name) for name in CALIBRATED_BY)
 
     def calibrate(self) -> Calibration:
-        protocol, recommender = self.protocol, self.calibration_model
-        model, _ = fit_everything(recommender, protocol.key, protocol.events)
-        return rank_extremes(recommender, model, protocol.evaluation, protocol.events)
+        return calibrate(self.protocol.events, self.uncalibrated, self.calibration_model)
 
     def calibrated(self, calibration: Calibration) -> Run:
         run, settings = self.uncalibrated, self.protocol.settings

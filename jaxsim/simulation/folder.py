@@ -5,7 +5,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ HASHED = {
 
 
 class RunFolder:
-    """Use `open_folder`, which holds the lock."""
+    """Use `open_folder` or `locked`, which hold the lock."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -51,10 +51,10 @@ class RunFolder:
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         self.write(name, json.dumps(content, indent=2).encode() + b"\n")
 
-    def save(self, progress: dict[str, Any], row: Row | None = None) -> None:
-        """The row goes first: one too many is cut on resume, but a missing one would be lost."""
-        if row is not None:
-            lines = [list(row), [*row.values()]] if row["epoch"] == 0 else [[*row.values()]]
+    def save(self, progress: dict[str, Any], rows: Sequence[Row] = ()) -> None:
+        """The rows go first: one too many is cut on resume, but a missing one would be lost."""
+        if rows:
+            lines = [list(rows[0])] * (rows[0]["epoch"] == 0) + [[*row.values()] for row in rows]
             text = "".join(",".join(map(str, line)) + "\n" for line in lines)
             _write_through(self.path / EPOCHS, "ab", text.encode())
         self.write(CHECKPOINT, checkpoint.encode(progress))
@@ -78,8 +78,7 @@ class RunFolder:
         lines = file.read_bytes().splitlines(keepends=True) if file.exists() else []
         kept = b"".join(lines[: count + 1])
         try:
-            table = csv.DictReader(io.StringIO(kept.decode()))
-            rows = [{name: json.loads(value) for name, value in row.items()} for row in table]
+            rows = parse_rows(kept)
             whole = kept.endswith(b"\n") and [row["epoch"] for row in rows] == list(range(count))
         except (ValueError, TypeError, KeyError):
             whole = False
@@ -93,18 +92,38 @@ class RunFolder:
         return rows
 
 
+def parse_rows(content: bytes) -> list[Row]:
+    table = csv.DictReader(io.StringIO(content.decode()))
+    return [{name: json.loads(value) for name, value in row.items()} for row in table]
+
+
+def epochs_done(path: Path) -> int:
+    """By the checkpoint in `path`. One that is damaged is named once its run is opened."""
+    try:
+        return int(checkpoint.decode(path / CHECKPOINT, {"epochs": 0})["epochs"])
+    except (OSError, UserError):
+        return 0
+
+
 @contextlib.contextmanager
 def open_folder(path: Path, identity: dict[str, Any], about: dict[str, Any]) -> Iterator[RunFolder]:
     """Locks the folder of the run that `identity` describes, and makes it if it is new."""
-    folder = RunFolder(path)
+    with locked(path, lambda: _check_run(path, identity)) as folder:
+        if not (path / SETTINGS).exists():
+            header = {"format": FORMAT, "format_version": FORMAT_VERSION, "jaxsim": __version__}
+            folder.write_json(SETTINGS, header | about | {"settings": identity})
+        yield folder
+
+
+@contextlib.contextmanager
+def locked(path: Path, check: Callable[[], object]) -> Iterator[RunFolder]:
+    """Makes and locks a folder, unless `check` raises."""
     try:
-        _holds_run(path, identity)  # A folder that is refused must not even get a lock file.
+        check()  # A folder that is refused must not even get a lock file.
         path.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path / LOCK, blocking=False):
-            if not _holds_run(path, identity):
-                header = {"format": FORMAT, "format_version": FORMAT_VERSION, "jaxsim": __version__}
-                folder.write_json(SETTINGS, header | about | {"settings": identity})
-            yield folder
+            check()
+            yield RunFolder(path)
     except filelock.Timeout:
         raise UserError(
             f"Another process is running in {path}. Wait for it, or use another --out."
@@ -116,28 +135,41 @@ def open_folder(path: Path, identity: dict[str, Any], about: dict[str, Any]) -> 
         ) from error
 
 
-def _holds_run(path: Path, identity: dict[str, Any]) -> bool:
-    """True for this run's folder and False for an empty or absent one. Any other is refused."""
-    if not path.exists():
-        return False
-    if not path.is_dir():
-        raise UserError(f"{path} is a file. Set --out to a new or empty folder.")
-    if not (names := sorted({entry.name for entry in path.iterdir()} - {LOCK, TEMPORARY})):
-        return False
+def read_header(file: Path, format_name: str, latest: int) -> dict[str, Any] | None:
+    """A JSON file of ours in this format, or None."""
     try:
-        stored = json.loads((path / SETTINGS).read_bytes())
-        ours = stored["format"] == FORMAT
-        version, settings = int(stored["format_version"]), dict(stored["settings"])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        ours = False
-    if not ours:
+        stored = json.loads(file.read_bytes())
+        ours, version = stored["format"] == format_name, int(stored["format_version"])
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    if ours and version > latest:
+        raise UserError(f"{file} has format {version}, from a later jaxsim. Upgrade to open it.")
+    return stored if ours else None
+
+
+def read_settings(path: Path) -> dict[str, Any] | None:
+    """The `settings.json` of a run folder, or None if it is not one."""
+    stored = read_header(path / SETTINGS, FORMAT, FORMAT_VERSION)
+    if stored is None or not isinstance(stored.get("settings"), dict):
+        return None
+    return stored | {"settings": IMPLIED | stored["settings"]}
+
+
+def require_empty(path: Path, lacking: str) -> None:
+    if path.exists() and not path.is_dir():
+        raise UserError(f"{path} is a file. Set --out to a new or empty folder.")
+    if names := sorted({entry.name for entry in path.glob("*")} - {LOCK, TEMPORARY}):
         raise UserError(
-            f"{path} holds files ({', '.join(names[:3])}) but not the {SETTINGS} of a run. "
+            f"{path} holds files ({', '.join(names[:3])}) but not the {lacking}. "
             "Set --out to a new or empty folder."
         )
-    if version > FORMAT_VERSION:
-        raise UserError(f"{path} has format {version}, from a later jaxsim. Upgrade to open it.")
-    settings = IMPLIED | settings
+
+
+def _check_run(path: Path, identity: dict[str, Any]) -> None:
+    """Refuses any folder but this run's, or an empty or absent one."""
+    if (stored := read_settings(path)) is None:
+        return require_empty(path, f"{SETTINGS} of a run")
+    settings = stored["settings"]
     differing = [name for name in identity | settings if settings.get(name) != identity.get(name)]
     if differing:
         causes = [name for name in differing if name not in HASHED] or differing[:1]
@@ -145,7 +177,6 @@ def _holds_run(path: Path, identity: dict[str, Any]) -> bool:
         raise UserError(
             f"{path} holds a run with other settings: {named}. Repeat them, or use another --out."
         )
-    return True
 
 
 def _difference(name: str, stored: dict[str, Any], wanted: dict[str, Any]) -> str:

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import os
 import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,21 +12,18 @@ import jax
 from tqdm import tqdm
 
 from jaxsim.errors import UserError
-from jaxsim.simulation.batch import Batch, stacking_key
+from jaxsim.simulation.batch import Batch, default_batch_size, stacking_key
 from jaxsim.simulation.calibration import Calibration
 from jaxsim.simulation.devices import on_device, profiled
 from jaxsim.simulation.experiment import Experiment, make_experiment
+from jaxsim.simulation.metrics import epoch_row
 from jaxsim.simulation.progress import Progress
 from jaxsim.simulation.protocol import Data, settings_for
-from jaxsim.simulation.result import Result, make_result, save_result
+from jaxsim.simulation.result import Result
 from jaxsim.simulation.settings import Scope
 from jaxsim.simulation.step import Run, initial_state
 
 Folder = str | os.PathLike[str] | None
-
-# One run keeps a core busy, and under `vmap` every run waits for the slowest.
-CPU_RUNS_PER_DEVICE = 1
-ACCELERATOR_RUNS_PER_DEVICE = 16
 
 
 def run(
@@ -79,28 +75,32 @@ def run_many(
         devices = jax.local_devices(backend=device)
         # Tracing first stops a faulty plug-in before it costs a training or leaves a folder.
         everyone = [_traced(experiment, devices) for experiment in _experiments(data, given)]
-        source = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-        about = {"jax": jax.__version__, "device": device_name, "source": source}
         for one, own in zip(everyone, runs, strict=True):
             if own.get("out") is not None:
-                one.open(own["out"], about, locks)
+                one.open(own["out"], data, device_name, locks)
         if progress:
             doing = "Resuming" if all(one.rows for one in everyone) else "Compiling and calibrating"
             tqdm.write(f"Device: {device_name}. {doing}...", file=sys.stderr)
 
-        on_cpu = devices[0].platform == "cpu"
-        each = CPU_RUNS_PER_DEVICE if on_cpu else ACCELERATOR_RUNS_PER_DEVICE
         calibrations: dict[Any, Calibration] = {}
         results: dict[int, Result] = {}
-        for members in _batches(everyone, batch_size or each * len(devices)):
+        for members in _batches(everyone, batch_size or default_batch_size(devices)):
             calibrated = _calibrate(members, calibrations, devices)
             _advance(members, calibrated, devices, progress, profile_dir)
-            for one, fixed in zip(members, calibrated, strict=True):
-                result = make_result(one.experiment, fixed, one.state, one.rows, device_name)
-                results[id(one)] = result
-                if one.folder:
-                    save_result(result, one.folder)
+            results |= {id(one): one.finish(device_name) for one in members}
     return [results[id(one)] for one in everyone]
+
+
+def progress_bar(name: str, done: int, total: int, shown: bool, smoothing: float) -> tqdm:
+    return tqdm(
+        desc=name,
+        initial=done,
+        total=total,
+        unit="epoch",
+        disable=not shown,
+        mininterval=0.1 if sys.stderr.isatty() else 2,  # A log file keeps every update.
+        smoothing=smoothing,
+    )
 
 
 def _experiments(data: Data, given: list[dict[str, Any]]) -> list[Experiment]:
@@ -135,18 +135,16 @@ def _batches(everyone: list[Progress], size: int) -> Iterator[list[Progress]]:
 def _calibrate(
     members: list[Progress], known: dict[Any, Calibration], devices: list[Any]
 ) -> list[Run]:
-    runs = []
     with ThreadPoolExecutor(1) as pool:  # The step compiles while the calibration runs.
         if len(members[0].rows) < members[0].experiment.epochs:
             batch = _batch(members, [one.experiment.uncalibrated for one in members], devices)
             pool.submit(batch.trace().lower().compile)
         for one in members:
-            if (calibration := one.calibration) is None:
+            if one.calibration is None:
                 if (key := one.experiment.calibration_key) not in known:
-                    known[key] = jax.device_get(one.experiment.calibrate())
-                one.calibrate(calibration := known[key])
-            runs.append(one.experiment.calibrated(calibration))
-    return runs
+                    known[key] = one.experiment.calibrate()
+                one.calibrate(known[key])
+        return [one.calibrated() for one in members]
 
 
 def _advance(
@@ -154,23 +152,13 @@ def _advance(
 ) -> None:
     batch, first = _batch(members, runs, devices), members[0]
     start, stop = len(first.rows), first.experiment.epochs
-    with tqdm(
-        desc=first.experiment.identity["mechanism"]
-        + f" and {len(runs) - 1} more" * (len(runs) > 1),
-        initial=start,
-        total=stop,
-        unit="epoch",
-        disable=not shown,
-        mininterval=0.1 if sys.stderr.isatty() else 2,  # A log file keeps every update.
-        smoothing=0.1 / runs[0].retrain_every,
-    ) as bar:
+    name = first.experiment.identity["mechanism"] + f" and {len(runs) - 1} more" * (len(runs) > 1)
+    with progress_bar(name, start, stop, shown, smoothing=0.1 / runs[0].retrain_every) as bar:
         for epoch in range(start, stop):
             with profiled(profile_dir if epoch == start else None):
-                began = time.perf_counter()
-                outcomes = batch.advance(epoch)
-                seconds = (time.perf_counter() - began) / len(members)
-            for one, state, outcome in zip(members, batch.states(), outcomes, strict=True):
-                one.record(state, outcome, seconds)
+                outcomes = batch.timed_advance(epoch)
+            for one, state, timed in zip(members, batch.states(), outcomes, strict=True):
+                one.record(state, [epoch_row(one.experiment.uncalibrated, epoch, *timed)])
             latest = "NDCG {ndcg:.1%}, disclosed {disclosed_events:.1%}".format(**first.rows[-1])
             bar.set_postfix_str(latest, refresh=False)
             bar.update()

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import jax
 import numpy as np
 
-from jaxsim.errors import DivergenceError
-from jaxsim.simulation.step import Run, UserResults
+from jaxsim.errors import DivergenceError, UserError
+from jaxsim.simulation.step import Outcome, Run, UserResults
 
 Row = dict[str, Any]
+
+# A run of the default length ends with about 2% of its choices exploring.
+UNSETTLED_EXPLORATION = 0.04
 
 
 def check_finite(utility: np.ndarray, model: str) -> None:
@@ -57,6 +61,19 @@ def means(run: Run, results: UserResults) -> tuple[Row, dict[str, Row]]:
         return row | {"disclosed_events": float(share_of_events)}
 
     return over(slice(None)), {name: over(mask) for name, mask in members(run).items()}
+
+
+def epoch_row(run: Run, epoch: int, outcome: Outcome, seconds: float) -> Row:
+    """A line of `epochs.csv`. An epoch that went wrong raises instead."""
+    if not outcome.legal:
+        raise UserError(
+            f"In epoch {epoch}, the policy chose an option that a user may not take. "
+            "Choose only where offer.allowed is true."
+        )
+    check_finite(np.asarray(outcome.users.utility), f"in epoch {epoch}, the recommender")
+    overall, groups = means(run, jax.tree.map(lambda leaf: leaf[None], outcome.users))
+    row = {"epoch": epoch, "passes": int(outcome.passes), "seconds": seconds} | overall
+    return row | {f"{name}_{key}": value for name in groups for key, value in groups[name].items()}
 
 
 def headline(summary: Row) -> str:

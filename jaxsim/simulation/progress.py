@@ -13,8 +13,10 @@ from jaxsim.errors import UserError
 from jaxsim.simulation.calibration import Calibration, blank_calibration
 from jaxsim.simulation.experiment import Experiment
 from jaxsim.simulation.folder import RunFolder, open_folder
-from jaxsim.simulation.metrics import Row, check_finite, means
-from jaxsim.simulation.step import Outcome, State
+from jaxsim.simulation.metrics import Row
+from jaxsim.simulation.protocol import Data, source_name
+from jaxsim.simulation.result import Result, make_result, save_result
+from jaxsim.simulation.step import Run, State
 
 
 @dataclasses.dataclass
@@ -26,11 +28,12 @@ class Progress:
     folder: RunFolder | None = None
 
     def open(
-        self, out: str | os.PathLike[str], about: dict[str, Any], locks: contextlib.ExitStack
+        self, out: str | os.PathLike[str], data: Data, device: str, locks: contextlib.ExitStack
     ) -> None:
         """Takes up what `out` holds, and keeps it locked until `locks` closes."""
         experiment, settings = self.experiment, self.experiment.protocol.settings
-        about = about | {"preset": settings.preset, "recipe": settings.recipe}
+        about = {"jax": jax.__version__, "device": device, "source": source_name(data)}
+        about |= {name: getattr(settings, name) for name in ("preset", "recipe", "user_table")}
         folder = open_folder(Path(out).expanduser(), experiment.identity, about)
         self.folder = locks.enter_context(folder)
         blank = blank_calibration(experiment.protocol.evaluation)
@@ -49,22 +52,21 @@ class Progress:
         if self.folder:
             self.folder.save(self._checkpoint())
 
-    def record(self, state: State, outcome: Outcome, seconds: float) -> None:
-        epoch = len(self.rows)
-        if not outcome.legal:
-            raise UserError(
-                f"In epoch {epoch}, the policy chose an option that a user may not take. "
-                "Choose only where offer.allowed is true."
-            )
-        check_finite(np.asarray(outcome.users.utility), f"in epoch {epoch}, the recommender")
-        results = jax.tree.map(lambda leaf: leaf[None], outcome.users)
-        overall, groups = means(self.experiment.uncalibrated, results)
-        row = {"epoch": epoch, "passes": int(outcome.passes), "seconds": seconds} | overall
-        row |= {f"{name}_{key}": value for name in groups for key, value in groups[name].items()}
+    def record(self, state: State, rows: list[Row]) -> None:
         self.state = state
-        self.rows.append(row)
+        self.rows += rows
         if self.folder:
-            self.folder.save(self._checkpoint(), row)
+            self.folder.save(self._checkpoint(), rows)
+
+    def calibrated(self) -> Run:
+        assert self.calibration is not None
+        return self.experiment.calibrated(self.calibration)
+
+    def finish(self, device: str) -> Result:
+        result = make_result(self.experiment, self.calibrated(), self.state, self.rows, device)
+        if self.folder:
+            save_result(result, self.folder)
+        return result
 
     def _checkpoint(self) -> dict[str, Any]:
         epochs = np.int32(len(self.rows))

@@ -35,6 +35,11 @@ def load(data: Data = "synthetic", **settings: Any) -> Log:
     return load_with(data, settings_for(data, Scope.DATA, settings))
 
 
+def source_name(data: Data) -> str | None:
+    """What `--data` would be. A log in memory has no name."""
+    return os.fspath(data) if isinstance(data, str | os.PathLike) else None
+
+
 def settings_for(data: Data, scope: Scope, given: Mapping[str, Any]) -> Settings:
     """A log that is already loaded brings its own data settings."""
     checked = check_settings(scope, given)
@@ -91,6 +96,7 @@ class Protocol:
         return {
             "seed": self.settings.seed,
             "users": self.histories.num_users,
+            "users_read": self.log.users_read,
             "dropped_users": self.log.num_users - self.histories.num_users,
             "items": self.log.num_items,
             "seen_filter": self.settings.seen_filter,

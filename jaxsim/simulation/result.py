@@ -2,6 +2,8 @@
 
 import dataclasses
 import io
+import json
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -54,6 +56,7 @@ def make_result(
         **complete(overall, slice(None)),
         "groups": groups,
         "options": len(run.menu.options),
+        "can_refuse": _can_refuse(run),
         "epochs": done,
         "retrain_every": run.retrain_every,
         "averaged_epochs": len(averaged),
@@ -71,6 +74,22 @@ def make_result(
         **per_user(run, recent),
     }
     return Result(summary, {name: np.array([row[name] for row in rows]) for name in rows[0]}, users)
+
+
+def _can_refuse(run: Run) -> bool:
+    """Whether every user has an option that discloses nothing."""
+    held = np.asarray(run.sizes.events + run.sizes.attributes) > 0
+    discloses = held.astype(np.float32) @ np.asarray(run.menu.options, np.float32).T > 0
+    return bool((np.asarray(run.menu.valid) & ~discloses).any(axis=1).all())
+
+
+def stored_summary(path: Path, epochs: int) -> dict[str, Any] | None:
+    """The summary in a run folder, if that run finished at these `epochs`."""
+    try:
+        summary = json.loads((path / SUMMARY).read_bytes())
+        return summary if summary["epochs"] == epochs and (path / USERS).exists() else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def save_result(result: Result, folder: RunFolder) -> None:

@@ -18,6 +18,7 @@ PAPER = {"audit_items": 0, "ties": "file", "cold_start": "model"}
 PRESETS = {"paper": PAPER, "paper_yelp": PAPER | {"eval_negatives": 1000, "max_users": 8338}}
 RECIPES = ("fast", "paper")
 MAX_GROUPS = 8
+MAX_RETRAIN_EVERY = 100
 
 
 class Scope(enum.IntEnum):
@@ -45,7 +46,7 @@ def _checked(value: Any, valid: bool) -> Any:
     return value
 
 
-def _whole(low: int, high: int = 2**31 - 1) -> Kind:
+def whole(low: int, high: int = 2**31 - 1) -> Kind:
     def cast(value: Any) -> int:
         number = int(_checked(value, isinstance(value, str | numbers.Integral)))
         return _checked(number, low <= number <= high)
@@ -53,7 +54,7 @@ def _whole(low: int, high: int = 2**31 - 1) -> Kind:
     return Kind(f"a whole number from {low:,} to {high:,}", cast)
 
 
-def _real(low: float, high: float) -> Kind:
+def real(low: float, high: float) -> Kind:
     expected = f"a number from {low:g} to {high:g}"
     return Kind(expected, lambda value: _checked(float(value), low <= float(value) <= high))
 
@@ -65,7 +66,7 @@ def _one_of(choices: Iterable[str]) -> Kind:
 def _per_group(value: Any) -> tuple[float, ...]:
     parts = value.split("/") if isinstance(value, str) else value
     parts = [parts] if isinstance(parts, numbers.Real) else list(parts)
-    return tuple(map(_real(0, 1e9).cast, _checked(parts, 1 <= len(parts) <= MAX_GROUPS)))
+    return tuple(map(real(0, 1e9).cast, _checked(parts, 1 <= len(parts) <= MAX_GROUPS)))
 
 
 def _names(value: Any) -> tuple[str, ...]:
@@ -74,12 +75,17 @@ def _names(value: Any) -> tuple[str, ...]:
     return _checked(names, bool(names) and all(names))
 
 
+def _switch(value: Any) -> bool:
+    word = str(value).lower()
+    return _checked(word, word in ("true", "1", "false", "0")) in ("true", "1")
+
+
 NAMES = Kind("names with / between, as in age/sex", _names)
 PATH = Kind("a path", os.fspath)
 PER_GROUP = Kind(
     f"up to {MAX_GROUPS} numbers from 0 to 1e9 with / between, as in 0/1/10", _per_group
 )
-SWITCH = Kind("true or false", lambda value: _checked(value, isinstance(value, bool)))
+SWITCH = Kind("true or false", _switch)
 PART = Kind("a name, or module:name", lambda value: value)  # `parts` looks it up.
 
 
@@ -103,10 +109,10 @@ class Settings:
         "paper stands for --audit_items=0 --ties=file --cold_start=model, and paper_yelp adds "
         "--eval_negatives=1000 --max_users=8338. A flag beside it wins.",
     )
-    min_user_events: int = _setting(Scope.LOG, _whole(0), 41, "Drop users with fewer events.")
-    min_item_events: int = _setting(Scope.LOG, _whole(0), 6, "Drop items with fewer events.")
+    min_user_events: int = _setting(Scope.LOG, whole(0), 41, "Drop users with fewer events.")
+    min_item_events: int = _setting(Scope.LOG, whole(0), 6, "Drop items with fewer events.")
     max_users: int | None = _setting(
-        Scope.LOG, _whole(1), None, "Sample this many users after the filter, alike for all seeds."
+        Scope.LOG, whole(1), None, "Sample this many users after the filter, alike for all seeds."
     )
     ties: str = _setting(
         Scope.LOG,
@@ -127,7 +133,7 @@ class Settings:
         Scope.LOG, NAMES, None, "The attributes to use. By default all. Implies --profiles."
     )
     audit_items: int = _setting(
-        Scope.DATA, _whole(0, 1), 1, "Also hold out an item that pays no reward."
+        Scope.DATA, whole(0, 1), 1, "Also hold out an item that pays no reward."
     )
 
     model: Any = _setting(
@@ -137,7 +143,7 @@ class Settings:
         "The recommender: gru4rec, bisa, ncf, ease, popularity, or your own module:name.",
     )
     recipe: str = _setting(Scope.TRAIN, _one_of(RECIPES), "fast", "How a neural model is trained.")
-    seed: int = _setting(Scope.TRAIN, _whole(0, 2**32 - 1), 0, "Fixes every random draw.")
+    seed: int = _setting(Scope.TRAIN, whole(0, 2**32 - 1), 0, "Fixes every random draw.")
     seen_filter: str | None = _setting(
         Scope.TRAIN,
         _one_of(SEEN_FILTERS),
@@ -153,33 +159,33 @@ class Settings:
     )
     eval_negatives: int | None = _setting(
         Scope.TRAIN,
-        _whole(0),
+        whole(0),
         None,
         "Rank against this many sampled items, or against all if 0. "
         "By default 0, or 1000 above 10,000 items.",
     )
 
-    width: int | None = _model(_whole(1, 4096), "The size of embeddings and of the state.")
-    dropout: float | None = _model(_real(0, 0.99), "The share of inputs and outputs dropped.")
-    pass_through: float | None = _model(_real(0, 100), "How much input the first weights pass on.")
-    layers: int | None = _model(_whole(1, 16), "BiSA's attention layers, or NCF's hidden ones.")
-    heads: int | None = _model(_whole(1, 64), "BiSA's attention heads.")
-    masked_share: float | None = _model(_real(0, 1), "The share of a row that BiSA masks.")
-    ridge: float | None = _model(_real(1, 1e9), "EASE's L2 penalty.")
-    recency: float | None = _model(_real(0, 1), "An event's weight against the next, in EASE.")
-    context: int | None = _model(_whole(1, 4096), "Events in a training row, and scored from.")
-    batch_rows: int | None = _model(_whole(1, 2**16), "Rows in a batch. NCF's hold one event.")
+    width: int | None = _model(whole(1, 4096), "The size of embeddings and of the state.")
+    dropout: float | None = _model(real(0, 0.99), "The share of inputs and outputs dropped.")
+    pass_through: float | None = _model(real(0, 100), "How much input the first weights pass on.")
+    layers: int | None = _model(whole(1, 16), "BiSA's attention layers, or NCF's hidden ones.")
+    heads: int | None = _model(whole(1, 64), "BiSA's attention heads.")
+    masked_share: float | None = _model(real(0, 1), "The share of a row that BiSA masks.")
+    ridge: float | None = _model(real(1, 1e9), "EASE's L2 penalty.")
+    recency: float | None = _model(real(0, 1), "An event's weight against the next, in EASE.")
+    context: int | None = _model(whole(1, 4096), "Events in a training row, and scored from.")
+    batch_rows: int | None = _model(whole(1, 2**16), "Rows in a batch. NCF's hold one event.")
     loss: str | None = _model(_one_of(LOSSES), "The training loss.")
-    negatives: int | None = _model(_whole(1, 2**16), "Negatives that a target is trained against.")
+    negatives: int | None = _model(whole(1, 2**16), "Negatives that a target is trained against.")
     shared_negatives: bool | None = _model(SWITCH, "Let targets share their negatives.")
     optimizer: str | None = _model(_one_of(OPTIMIZERS), "The optimizer.")
-    learning_rate: float | None = _model(_real(1e-12, 1e38), "Its rate.")
-    embedding_rate_factor: float | None = _model(_real(0, 1e3), "Scales the rate of embeddings.")
+    learning_rate: float | None = _model(real(1e-12, 1e38), "Its rate.")
+    embedding_rate_factor: float | None = _model(real(0, 1e3), "Scales the rate of embeddings.")
     average_weights: bool | None = _model(SWITCH, "Use a moving average of the weights.")
     stopping_metric: str | None = _model(_one_of(STOPPING_METRICS), "What validation measures.")
-    min_gain: float | None = _model(_real(0, 1), "The least rise in it that counts as a gain.")
-    patience: int | None = _model(_whole(1), "Stop after this many passes without a gain.")
-    max_passes: int | None = _model(_whole(1), "Stop after this many passes at the latest.")
+    min_gain: float | None = _model(real(0, 1), "The least rise in it that counts as a gain.")
+    patience: int | None = _model(whole(1), "Stop after this many passes without a gain.")
+    max_passes: int | None = _model(whole(1), "Stop after this many passes at the latest.")
 
     mechanism: Any = _setting(
         Scope.RUN,
@@ -188,10 +194,13 @@ class Settings:
         "The menu: full, all_or_nothing, latest:M, oldest:M, separate:M, or your own module:name.",
     )
     epochs: int | None = _setting(
-        Scope.RUN, _whole(1), None, "By default 400, or 12 for each option if that is more."
+        Scope.RUN, whole(1), None, "By default 400, or 12 for each option if that is more."
     )
     retrain_every: int = _setting(
-        Scope.RUN, _whole(1, 100), 1, "Keep a model for this many epochs. The paper has 1."
+        Scope.RUN,
+        whole(1, MAX_RETRAIN_EVERY),
+        1,
+        "Keep a model for this many epochs. The paper has 1.",
     )
     weights: tuple[float, ...] = _setting(
         Scope.RUN, PER_GROUP, (0.0, 1.0, 10.0), "How much privacy weighs with each group (w)."
@@ -210,7 +219,7 @@ class Settings:
     )
     initial_epsilon: float | None = _setting(
         Scope.POLICY,
-        _real(0, 1),
+        real(0, 1),
         None,
         "The chance of exploring in the first epoch. By default 0.5.",
     )
@@ -236,6 +245,13 @@ def fields_up_to(scope: Scope) -> dict[str, dataclasses.Field]:
     return {f.name: f for f in dataclasses.fields(Settings) if f.metadata["scope"] <= scope}
 
 
+def cast(name: str, kind: Kind, value: Any) -> Any:
+    try:
+        return None if value is None else kind.cast(value)
+    except (TypeError, ValueError):
+        raise UserError(f"--{name} must be {kind.expected}, not {value!r}.") from None
+
+
 def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
     """`given`, cast and checked, on top of its preset. None counts as not given."""
     fields, checked = fields_up_to(scope), {}
@@ -243,15 +259,20 @@ def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
         if name not in fields:
             raise UserError(f"There is no setting '{name}' here.{suggest(name, fields)}")
         if value is not None:
-            kind = fields[name].metadata["kind"]
-            try:
-                checked[name] = kind.cast(value)
-            except (TypeError, ValueError):
-                raise UserError(f"--{name} must be {kind.expected}, not {value!r}.") from None
+            checked[name] = cast(name, fields[name].metadata["kind"], value)
     if checked.keys() & {"user_table", "profile_columns"}:
         checked.setdefault("profiles", True)
     preset = PRESETS.get(checked.get("preset", ""), {})
     return {name: value for name, value in preset.items() if name in fields} | checked
+
+
+def as_text(value: Any) -> str:
+    """A setting's value as a flag has it."""
+    if isinstance(value, tuple | list):
+        return "/".join(map(as_text, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -28,7 +28,8 @@ def _is_ours(module: types.ModuleType) -> bool:
     return module.__name__.partition(".")[0] == "jaxsim"
 
 
-def _is_users(thing: Any) -> bool:
+def is_users(thing: Any) -> bool:
+    """Whether the user wrote it: it is from no installed package."""
     module = inspect.getmodule(thing)
     if module is None or module.__name__ == "__main__":
         return True
@@ -70,16 +71,16 @@ def _contents(thing: Any) -> list[Any]:
     if inspect.iscode(thing):
         return [thing.co_code, thing.co_names, thing.co_consts]
     if inspect.ismodule(thing):
-        return [thing.__name__, _text(thing) if _is_users(thing) else None]
+        return [thing.__name__, _text(thing) if is_users(thing) else None]
     if callable(thing) and hasattr(thing, "__wrapped__"):  # jax.jit, staticmethod and their like
         return [thing.__wrapped__]
     if inspect.isroutine(thing) or inspect.isclass(thing):
-        return _definition(thing) if _is_users(thing) else [thing.__name__]
+        return _definition(thing) if is_users(thing) else [thing.__name__]
     return [type(thing), getattr(thing, "__dict__", None) if _has_own_state(thing) else None]
 
 
 def _has_own_state(thing: Any) -> bool:
-    return _is_users(type(thing)) or hasattr(thing, "__dataclass_fields__")
+    return is_users(type(thing)) or hasattr(thing, "__dataclass_fields__")
 
 
 def _definition(thing: Any) -> list[Any]:

@@ -20,6 +20,10 @@ RESULT_EPOCHS = 20
 RESULT_RETRAININGS = 5
 
 
+def result_epochs(retrain_every: int) -> int:
+    return max(RESULT_EPOCHS, RESULT_RETRAININGS * retrain_every)
+
+
 class Run(struct.PyTreeNode):
     """What stays fixed through a run. Numbers are leaves, so that runs stack under `vmap`."""
 
@@ -39,7 +43,7 @@ class Run(struct.PyTreeNode):
 
     @property
     def result_epochs(self) -> int:
-        return max(RESULT_EPOCHS, RESULT_RETRAININGS * self.retrain_every)
+        return result_epochs(self.retrain_every)
 
 
 class UserResults(struct.PyTreeNode):

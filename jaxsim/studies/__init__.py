@@ -1,1 +1,1 @@
-"""What is made of many runs: the device benchmark."""
+"""What is made of many runs: sweeps, reports, the paper's studies and the device benchmark."""

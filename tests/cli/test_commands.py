@@ -6,7 +6,8 @@ from support import QUICK_FLAGS, ROOT, simulate, snapshot
 
 from jaxsim.cli.flags import define_flags, parse_flags
 from jaxsim.cli.main import COMMANDS, execute
-from jaxsim.simulation.settings import check_settings
+from jaxsim.studies.paper.studies import STUDIES
+from jaxsim.studies.sweeps.grid import expand
 
 
 @pytest.fixture(autouse=True)
@@ -102,6 +103,24 @@ def test_help_shows_a_commands_own_flags(output):
         ("benchmark --models=gru", "gru4rec,bisa,ncf,ease"),
         ("benchmark --compare=a.json --models=ease", "Leave out --models"),
         ("benchmark --out=missing/a.json", "Cannot write"),
+        ("sweep --seed=1 --seeds=1,2", "not both"),
+        ("sweep --seeds=0,,1", "whole number from 0"),
+        ("sweep --mechanism=latest:2,4", "no --mechanism=4"),
+        ("sweep --model=ease,popularity --width=8", "--width means nothing"),
+        ("sweep --model=ease,ncf --retrain_every=2", "weights for each user"),
+        ("sweep --weights=0/1,0/1/10 --shares=1/1", "each of the 3"),
+        ("sweep --baseline=latest:8", "Did you mean latest:4"),
+        ("sweep --workers=0", "whole number from 1"),
+        ("sweep --profiles=true,maybe", "true or false"),
+        ("sweep --scheduler=tcp://127.0.0.1:1 --workers=2", "Leave out --workers"),
+        ("sweep --scheduler=tls://127.0.0.1:1 --tls_key=missing", "no file 'missing'"),
+        ("report", "Name the folder"),
+        ("report missing", "holds no run and no sweep"),
+        ("report a b", "Stray argument 'b'"),
+        ("reproduce", "table1, table2"),
+        ("reproduce tabel4", "Did you mean table4"),
+        ("reproduce table7 --shares=1/1/1", "sets --shares itself"),
+        ("reproduce table4 --width=8,16", "one value of --width"),
         ("run --retrain_every=0", "whole number from 1"),
         ("run --profile_columns=height", "no 'height'"),
         ("run --user_table=missing.csv", "no file 'missing.csv'"),
@@ -146,7 +165,9 @@ def test_a_flagfile_from_windows_works(output, tmp_path):
     "file", sorted((ROOT / "launch").glob("*.cfg")), ids=lambda file: file.name
 )
 def test_the_launch_flagfiles_are_valid(file):
-    command = COMMANDS["train" if file.name.startswith("train") else "run"]
-    given = parse_flags(define_flags(command), [f"--flagfile={file}"])
-    settings = {name: value for name, value in given.items() if name not in ("data", "out")}
-    assert check_settings(command.scope, settings).keys() >= settings.keys()
+    named = re.search(r"# jaxsim (\w+) --flagfile=launch/(\S+)", file.read_text())
+    command = COMMANDS[named[1]]
+    given = parse_flags(define_flags(command), [f"--flagfile={file}"], command.argument)
+    assert named[2] == file.name and given.get("study", "table1") in STUDIES
+    settings = {name: given[name] for name in given if name not in ("data", "out", "study")}
+    assert len(expand(settings)) == 1 or named[1] in ("sweep", "reproduce")

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
-from support import QUICK_FLAGS, command, simulate, succeed
+from support import QUICK_FLAGS, command, simulate, succeed, wait_until
 
 import jaxsim
 
@@ -22,10 +21,7 @@ def test_a_running_process_holds_its_folder_and_a_signal_loses_nothing(tmp_path,
         text=True,
     ) as process:
         try:
-            deadline = time.monotonic() + 120
-            while not (rows.exists() and rows.read_text().count("\n") > 3):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.01)
+            wait_until(lambda: rows.exists() and rows.read_text().count("\n") > 3, process)
             with pytest.raises(jaxsim.UserError, match="Another process"):
                 simulate(out=tmp_path)
             process.send_signal(sent)

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 
 from jaxsim.cache import cache_folder
-from jaxsim.simulation.devices import processor_facts
+from jaxsim.simulation.devices import processor_facts, usable_cores
 
 
 @contextlib.contextmanager
@@ -20,7 +20,9 @@ def compilation_cache() -> Iterator[None]:
         yield
         return
     # A cluster's nodes share a home folder, and code for one processor can crash another.
-    processor = hashlib.sha256(repr(processor_facts()).encode()).hexdigest()[:12]
+    # A program splits its sums by the number of cores that it was compiled on.
+    facts = processor_facts(), len(usable_cores())
+    processor = hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
     folder = cache_folder() / "compiled" / f"{platform.machine()}-{processor}"
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

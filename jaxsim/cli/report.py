@@ -1,0 +1,50 @@
+"""`jaxsim report`"""
+
+import textwrap
+from typing import Any
+
+from jaxsim.cli.flags import Command
+from jaxsim.cli.tables import aligned
+from jaxsim.studies.reports.report import report
+from jaxsim.studies.reports.table import Table
+
+BASELINE_MEANING = "The mechanism that gains are against. By default all_or_nothing, or the first."
+PRINTED = (
+    *("Mechanism", "Audit NDCG", "NDCG gain", "Rewarded NDCG"),
+    *("Events disclosed", "Welfare", "Options"),
+)
+
+
+def _execute(folder: str, **given: Any) -> dict[str, Any]:
+    return report(folder, **given)
+
+
+def render(found: dict[str, Any]) -> str:
+    lines = [found["answer"], *found["notes"]]
+    for scenario in (scenario for scenario in found["scenarios"] if scenario["ranking"]):
+        if len(found["scenarios"]) > 1:
+            lines += ["", f"{scenario['name']}: {scenario['answer']}"]
+        rows = [{name: row[name] for name in row if name in PRINTED} for row in scenario["ranking"]]
+        table = Table("", "", rows)
+        gains = f"Gains are over {scenario['baseline']}, with 95% intervals."
+        text = ["In percent.", *[gains] * ("NDCG gain" in table.headings), *scenario["reasons"]]
+        lines += ["", *aligned(table.text()), "", *wrapped([" ".join(text), *scenario["cautions"]])]
+    return "\n".join([*lines, "", f"The report is {found['page']}"])
+
+
+def wrapped(paragraphs: list[str]) -> list[str]:
+    return [textwrap.fill(paragraph, 100) for paragraph in paragraphs if paragraph]
+
+
+COMMAND = Command(
+    "Say which mechanism is best, in a page with its tables and figures.",
+    None,
+    _execute,
+    render,
+    {
+        "folder": "The folder of a run or a sweep, finished or not.",
+        "baseline": BASELINE_MEANING,
+        "out": "Where the report goes. By default FOLDER/report.",
+    },
+    argument="folder",
+)

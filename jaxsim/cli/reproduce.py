@@ -1,0 +1,43 @@
+"""`jaxsim reproduce`"""
+
+from typing import Any
+
+from jaxsim.cli import sweep
+from jaxsim.cli.flags import Command
+from jaxsim.cli.report import wrapped
+from jaxsim.cli.tables import aligned
+from jaxsim.simulation.compilation_cache import compilation_cache
+from jaxsim.simulation.settings import Scope
+from jaxsim.studies.paper.reproduce import DEFAULT_OUT, reproduce
+from jaxsim.studies.paper.studies import STUDIES
+from jaxsim.studies.reports.table import Table
+
+
+@compilation_cache()
+def _execute(study: str, **given: Any) -> dict[str, Any]:
+    return reproduce(study, **given)
+
+
+def _render(found: dict[str, Any]) -> str:
+    if "hours" in found:
+        return sweep.render_estimate(found)
+    table = aligned(Table("", "", found["rows"]).text()) if found["rows"] else []
+    text = wrapped([found["caption"], *found["agreement"], *found["notes"]])
+    lines = [found["title"], "", *table, "", *text, f"The report is {found['page']}"]
+    return "\n".join([*lines, *sweep.failures(found)])
+
+
+COMMAND = Command(
+    "Run one of the paper's studies on --preset=paper, and set our values beside its own.",
+    Scope.RUN,
+    _execute,
+    _render,
+    {
+        "study": f"One of {', '.join(STUDIES)}.",
+        "out": f"A folder that the studies share. By default {DEFAULT_OUT}.",
+        **sweep.FLAGS,
+    },
+    sweep.SWITCHES,
+    argument="study",
+    default_data="ml-100k",
+)

@@ -1,0 +1,87 @@
+"""`jaxsim sweep`"""
+
+from pathlib import Path
+from typing import Any
+
+from jaxsim.cli import report as report_command
+from jaxsim.cli.flags import DEVICE_MEANING, Command
+from jaxsim.cli.tables import aligned
+from jaxsim.simulation.compilation_cache import compilation_cache
+from jaxsim.simulation.settings import Scope, as_text
+from jaxsim.studies.reports.comparison import check_baseline
+from jaxsim.studies.reports.report import report
+from jaxsim.studies.sweeps.grid import expand
+from jaxsim.studies.sweeps.sweep import Options, describe, run_points, try_points
+
+DEFAULT_OUT = "runs/sweep"
+FLAGS = {
+    "seeds": "Seeds, with commas between. Intervals need two to cover seeds, and five to be tight.",
+    "workers": "The most processes on a CPU. By default one a core, as far as memory allows.",
+    "batch_size": "The most runs in one program. By default 16 for each accelerator, and else 1.",
+    "stretch_seconds": "How long a worker goes between checkpoints. By default 10.",
+    "device": DEVICE_MEANING,
+    "scheduler": "The address of a Dask scheduler, whose workers then do the runs.",
+    "tls_ca_file": "For a tls:// scheduler: the certificate of its authority.",
+    "tls_cert": "For a tls:// scheduler: the client's certificate.",
+    "tls_key": "For a tls:// scheduler: the client's key.",
+}
+SWITCHES = {"dry_run": "List the runs, and estimate hours and memory from a short trial."}
+
+
+@compilation_cache()
+def _execute(
+    data: str = "synthetic",
+    out: str = DEFAULT_OUT,
+    dry_run: bool = False,
+    baseline: str | None = None,
+    **given: Any,
+) -> dict[str, Any]:
+    options, grid = Options.split(given)
+    points = expand(grid)
+    check_baseline(baseline, [point.labels["mechanism"] for point in points])
+    if dry_run:
+        return try_points(data, points, out, options)
+    study = run_points(data, points, out, options, describe(["sweep"], data, grid))
+    return study.outcome() | {"out": str(Path(out)), "report": report(study, baseline=baseline)}
+
+
+def render_estimate(found: dict[str, Any]) -> str:
+    runs = found["runs"]
+    names = [name for name in dict.fromkeys(n for run in runs for n in run) if name != "error"]
+    table = [names, *([as_text(run.get(name, "")) for name in names] for run in runs)]
+    hours = found["hours"]
+    length = f"{hours:,.1f} hours" if hours >= 1.5 else f"{60 * hours:.1f} minutes"
+    estimate = (
+        f"About {length} and {found['bytes'] / 1e9:.1f} GB, with --workers={found['workers']} "
+        f"({found['bytes_per_worker'] / 1e9:.1f} GB each)."
+    )
+    nothing_left = all(run["done"] == run["epochs"] for run in runs)
+    lines = [*aligned(table), "", "Every run is done." if nothing_left else estimate]
+    return "\n".join([*lines, *filter(None, [found["advice"]]), *failures(found)])
+
+
+def failures(found: dict[str, Any]) -> list[str]:
+    return [
+        "Failed: {mechanism} with {model}, seed {seed}: {error}".format(**run)
+        for run in found["failed"]
+    ]
+
+
+def _render(found: dict[str, Any]) -> str:
+    if "hours" in found:
+        return render_estimate(found)
+    return "\n".join([report_command.render(found["report"]), *failures(found)])
+
+
+COMMAND = Command(
+    "Simulate every combination of settings (commas between values), and report. It resumes.",
+    Scope.RUN,
+    _execute,
+    _render,
+    {
+        "out": f"The sweep's folder. By default {DEFAULT_OUT}.",
+        "baseline": report_command.BASELINE_MEANING,
+        **FLAGS,
+    },
+    SWITCHES,
+)

@@ -1,0 +1,1 @@
+"""The paper's studies, and our results beside its values."""

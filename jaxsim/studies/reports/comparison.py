@@ -1,0 +1,141 @@
+"""Compares mechanisms in pairs, among runs that differ in nothing else but the seed."""
+
+import collections
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from jaxsim.errors import UserError
+from jaxsim.simulation.settings import as_text, suggest
+from jaxsim.studies.intervals import Interval, interval
+from jaxsim.studies.study import StoredRun, Study
+
+REFERENCE = "full"
+DEFAULT_BASELINE = "all_or_nothing"
+ERROR_RATE = 0.05
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """One mechanism's finished runs, a seed each."""
+
+    name: str
+    runs: list[StoredRun]
+
+    @property
+    def summaries(self) -> list[dict[str, Any]]:
+        return [run.summary for run in self.runs if run.summary]
+
+    @property
+    def is_reference(self) -> bool:
+        return self.summaries[0]["mechanism"] == REFERENCE
+
+    @property
+    def coercive(self) -> bool:
+        return any(summary.get("can_refuse") is False for summary in self.summaries)
+
+    def per_user(self, column: str) -> np.ndarray:
+        """users x seeds"""
+        return np.stack([run.users[column] for run in self.runs], axis=1)
+
+    def mean(self, measure: str, group: str | None = None) -> float:
+        if group and measure == "welfare":
+            return float(self.per_user(measure)[self.per_user("group") == group].mean())
+        rows = [summary["groups"][group] if group else summary for summary in self.summaries]
+        return float(np.mean([row[measure] for row in rows]))
+
+    def minus(
+        self, other: "Entry", measure: str, group: str | None = None, level: float = 1 - ERROR_RATE
+    ) -> Interval:
+        """A seed gives every mechanism the same users and groups."""
+        among = self.per_user("group") == group if group else None
+        return interval(self.per_user(measure) - other.per_user(measure), level, among)
+
+
+@dataclasses.dataclass(frozen=True)
+class Scenario:
+    labels: dict[str, Any]
+    runs: list[StoredRun]  # finished or not
+    ranked: list[Entry]  # best first
+    reference: Entry | None
+    baseline: Entry | None
+    measure: str
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{name}={as_text(value)}" for name, value in self.labels.items())
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.ranked + ([self.reference] if self.reference else [])
+
+    @property
+    def seeds(self) -> list[int]:
+        return [run.labels["seed"] for entry in self.entries[:1] for run in entry.runs]
+
+    @property
+    def groups(self) -> dict[str, dict[str, Any]]:
+        return self.entries[0].summaries[0]["groups"]
+
+    @property
+    def leads(self) -> list[tuple[Entry, Interval]]:
+        """The first's lead over each other, widened by Bonferroni's rule for their number."""
+        level = 1 - ERROR_RATE / max(1, len(self.ranked) - 1)
+        return [(e, self.ranked[0].minus(e, self.measure, level=level)) for e in self.ranked[1:]]
+
+    @property
+    def contenders(self) -> list[Entry]:
+        """Those that may be the best."""
+        return self.ranked[:1] + [entry for entry, lead in self.leads if lead.low <= 0]
+
+    @property
+    def winner(self) -> Entry | None:
+        return self.ranked[0] if len(self.ranked) > len(self.contenders) == 1 else None
+
+
+def scenarios(study: Study, baseline: str | None = None) -> list[Scenario]:
+    names = list(dict.fromkeys(run.labels["mechanism"] for run in study.members))
+    check_baseline(baseline, names)
+    alike = collections.defaultdict(list)
+    for run in study.members:
+        alike[repr(_context(run))].append(run)
+    return [_scenario(runs, baseline or DEFAULT_BASELINE) for runs in alike.values()]
+
+
+def check_baseline(baseline: str | None, names: list[str]) -> None:
+    if baseline is not None and baseline not in names:
+        raise UserError(
+            f"There is no run of --baseline={baseline}.{suggest(baseline, names)} "
+            f"Pick one of {', '.join(dict.fromkeys(names))}."
+        )
+
+
+def _context(run: StoredRun) -> dict[str, Any]:
+    return {name: run.labels[name] for name in run.labels if name not in ("mechanism", "seed")}
+
+
+def _scenario(runs: list[StoredRun], baseline: str) -> Scenario:
+    entries = _paired(runs)
+    audited = all("audit_ndcg" in entry.runs[0].users for entry in entries)
+    measure = "audit_ndcg" if audited else "ndcg"
+    choices = [entry for entry in entries if not entry.is_reference]
+    return Scenario(
+        labels=_context(runs[0]),
+        runs=runs,
+        ranked=sorted(choices, key=lambda entry: -entry.mean(measure)),
+        reference=next((entry for entry in entries if entry.is_reference), None),
+        baseline=next(iter([entry for entry in entries if entry.name == baseline] + choices), None),
+        measure=measure,
+    )
+
+
+def _paired(runs: list[StoredRun]) -> list[Entry]:
+    """The mechanisms of the seed that is furthest along, on each seed that all have finished."""
+    by_seed: dict[int, dict[str, StoredRun]] = collections.defaultdict(dict)
+    for run in runs:
+        if run.summary:
+            by_seed[run.labels["seed"]].setdefault(run.labels["mechanism"], run)
+    names = max(by_seed.values(), key=len, default={}).keys()
+    seeds = [seed for seed in sorted(by_seed) if by_seed[seed].keys() >= names]
+    return [Entry(name, [by_seed[seed][name] for seed in seeds]) for name in names]

@@ -1,0 +1,1 @@
+"""Many runs into one folder, on every core, on accelerators or on a cluster."""

@@ -1,0 +1,111 @@
+"""The runs of a sweep, checked and named before any of them starts."""
+
+import collections
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxsim.data.log import Log
+from jaxsim.errors import UserError
+from jaxsim.simulation.batch import stacking_key
+from jaxsim.simulation.experiment import Experiment, make_experiment
+from jaxsim.simulation.folder import IMPLIED, epochs_done
+from jaxsim.simulation.protocol import Data, load_with, settings_for
+from jaxsim.simulation.result import stored_summary
+from jaxsim.simulation.settings import Scope, Settings
+from jaxsim.studies.sweeps.grid import Point
+
+# An epoch takes about as long whatever these are.
+NOT_COST = ("seed", "mechanism", "mechanism_source", "menu", "initial_epsilon")
+
+
+@dataclasses.dataclass
+class Job:
+    """One run folder to fill. It keeps no arrays of its own, so that thousands fit in memory."""
+
+    name: str
+    log: Log
+    settings: Settings
+    epochs: int
+    options: int
+    per_user_weights: bool
+    calibration_key: Hashable
+    stacking_key: Hashable
+    cost_key: Hashable
+    done: int = 0  # epochs
+    finished: bool = False
+    error: str | None = None
+
+    def experiment(self) -> Experiment:
+        return make_experiment(self.log, self.settings)
+
+
+def plan(data: Data, points: Sequence[Point], out: Path | None) -> list[Job]:
+    """A job for each point. Points that mean the same run share one."""
+    chosen = [settings_for(data, Scope.RUN, point.given) for point in points]
+    logs: dict[str, Log] = {}
+    jobs: dict[str, Job] = {}
+    planned = []
+    for point, settings in zip(points, chosen, strict=True):
+        if (key := repr(settings.within(Scope.LOG))) not in logs:
+            logs[key] = load_with(data, settings)
+        job = _job(make_experiment(logs[key], settings), settings, "epochs" in point.labels)
+        planned.append(jobs.setdefault(job.name, job))
+    if out is not None:
+        for job in jobs.values():
+            _take_stock(job, out / job.name)
+    return planned
+
+
+def batches(jobs: Sequence[Job], size: int) -> list[list[Job]]:
+    """What is left to do. Long runs go first, so that none ends alone, and then seed by seed."""
+    alike = collections.defaultdict(list)
+    for job in sorted({job.name: job for job in jobs}.values(), key=_turn):
+        if not job.finished:
+            alike[job.epochs, job.stacking_key].append(job)
+    found = [own[at : at + size] for own in alike.values() for at in range(0, len(own), size)]
+    return sorted(found, key=lambda batch: _turn(batch[0]))
+
+
+def _turn(job: Job) -> tuple[int, int]:
+    return -job.epochs, job.settings.seed
+
+
+def _job(experiment: Experiment, settings: Settings, by_epochs: bool) -> Job:
+    identity, run = experiment.identity, experiment.uncalibrated
+    events = identity["data"], identity["audit_items"]
+    cost = {name: value for name, value in identity.items() if name not in NOT_COST}
+    return Job(
+        name=_folder_name(identity) + f"-{experiment.epochs}" * by_epochs,
+        log=experiment.protocol.log,
+        settings=settings,
+        epochs=experiment.epochs,
+        options=len(run.menu.options),
+        per_user_weights=run.recommender.per_user_weights,
+        calibration_key=(events, experiment.calibration_key),
+        stacking_key=(events, stacking_key(run)),
+        cost_key=(repr(cost), len(run.menu.options) == 1),  # With no choice, all data trains.
+    )
+
+
+def _folder_name(identity: dict[str, Any]) -> str:
+    """Leaves out what a folder may lack, so that a release can add a setting and rename nothing."""
+    stated = {name: value for name, value in identity.items() if value != IMPLIED.get(name)}
+    digest = hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()[:10]
+    words = (re.sub(r"\W+", "_", identity[name])[:40] for name in ("mechanism", "model"))
+    return "-".join([*words, f"seed{identity['seed']}", digest])
+
+
+def _take_stock(job: Job, path: Path) -> None:
+    job.done = epochs_done(path)
+    if job.done > job.epochs:
+        raise UserError(
+            f"{path} has already run {job.done} epochs, more than --epochs={job.epochs}. "
+            f"Ask for at least {job.done}, or use another --out."
+        )
+    job.finished = stored_summary(path, job.epochs) is not None
+    job.done = job.epochs if job.finished else job.done

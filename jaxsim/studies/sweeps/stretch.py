@@ -1,0 +1,62 @@
+"""A worker's task: a bounded stretch of epochs, from states to states. It touches no file."""
+
+import dataclasses
+import time
+from typing import Any
+
+import jax
+import numpy as np
+import psutil
+
+from jaxsim.data.events import Events
+from jaxsim.errors import UserError
+from jaxsim.simulation.batch import Batch
+from jaxsim.simulation.devices import device_name
+from jaxsim.simulation.metrics import Row, epoch_row
+from jaxsim.simulation.step import Run, initial_state
+
+Leaves = list[np.ndarray]  # A state travels bare, as its classes may be a notebook's.
+
+
+@dataclasses.dataclass(frozen=True)
+class Span:
+    states: list[Leaves]
+    start: int
+    stop: int
+    seconds: float  # End sooner, with the first retraining cycle that takes it past these.
+
+
+@dataclasses.dataclass(frozen=True)
+class Stretch:
+    states: list[Leaves]
+    rows: list[list[Row]]
+    errors: dict[int, str]  # by the run's place in the batch
+    device: str
+    compile_seconds: float
+    bytes: int  # what the worker holds, and the step's working memory
+
+
+def advance(devices: list[Any], events: Events, runs: list[Run], span: Span) -> Stretch:
+    began = time.perf_counter()
+    states = [
+        jax.device_put(jax.tree.unflatten(jax.tree.structure(initial_state(run)), leaves))
+        for run, leaves in zip(runs, span.states, strict=True)
+    ]
+    batch = Batch(events, runs, states, devices)
+    memory = batch.trace().lower().compile().memory_analysis()
+    compiled = time.perf_counter()
+
+    rows: list[list[Row]] = [[] for _ in runs]
+    errors: dict[int, str] = {}
+    for epoch in range(span.start, span.stop):
+        for place, (outcome, seconds) in enumerate(batch.timed_advance(epoch)):
+            try:
+                rows[place].append(epoch_row(runs[place], epoch, outcome, seconds))
+            except UserError as error:
+                errors[place] = str(error)
+        cycle_ends = (epoch + 1) % runs[0].retrain_every == 0  # Stopping elsewhere costs a refit.
+        if errors or (cycle_ends and time.perf_counter() - compiled >= span.seconds):
+            break
+    held = psutil.Process().memory_info().rss + getattr(memory, "temp_size_in_bytes", 0)
+    leaves = [jax.tree.leaves(state) for state in batch.states()]
+    return Stretch(leaves, rows, errors, device_name(devices[0]), compiled - began, held)

@@ -1,0 +1,171 @@
+"""`jaxsim.sweep` and `jaxsim.estimate`"""
+
+import contextlib
+import dataclasses
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+from tqdm import tqdm
+
+from jaxsim.data.log import Log
+from jaxsim.errors import UserError
+from jaxsim.simulation.batch import default_batch_size
+from jaxsim.simulation.devices import on_device
+from jaxsim.simulation.loop import Folder, progress_bar
+from jaxsim.simulation.protocol import Data, source_name
+from jaxsim.simulation.settings import cast, real, whole
+from jaxsim.studies.study import Study, read_study
+from jaxsim.studies.sweeps import manifest
+from jaxsim.studies.sweeps.cluster import Cluster
+from jaxsim.studies.sweeps.driver import Driver
+from jaxsim.studies.sweeps.grid import Point, command_line, expand
+from jaxsim.studies.sweeps.plan import Job, batches, plan
+from jaxsim.studies.sweeps.workers import Cores, ThisProcess, Workers, default_processes
+
+TLS = ("tls_ca_file", "tls_cert", "tls_key")
+
+
+@dataclasses.dataclass
+class Options:
+    """How a sweep runs. Only a batch size changes any result."""
+
+    device: str | None = None
+    workers: int | None = None
+    batch_size: int | None = None
+    stretch_seconds: float = 10.0
+    scheduler: Any = None
+    tls_ca_file: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        self.workers = cast("workers", whole(1), self.workers)
+        self.batch_size = cast("batch_size", whole(1), self.batch_size)
+        self.stretch_seconds = cast("stretch_seconds", real(0, 86_400), self.stretch_seconds)
+        if self.scheduler is not None and self.workers:
+            raise UserError("With --scheduler the cluster sets the workers. Leave out --workers.")
+
+    @classmethod
+    def split(cls, keywords: dict[str, Any]) -> tuple["Options", dict[str, Any]]:
+        """The options among `keywords`, and the rest."""
+        names = {field.name for field in dataclasses.fields(cls)}
+        own = {name: keywords[name] for name in names if keywords.get(name) is not None}
+        return cls(**own), {name: keywords[name] for name in keywords if name not in names}
+
+    @property
+    def client_device(self) -> str | None:
+        """A cluster's client only prepares runs, and need not have the workers' device."""
+        return self.device if self.scheduler is None else "cpu"
+
+
+def sweep(data: Data = "synthetic", *, out: Folder = None, **keywords: Any) -> Study:
+    """Simulates every combination of the settings, as `jaxsim sweep` does.
+
+    Args:
+        data: as for `run`.
+        out: the sweep's folder, from which the same call resumes. None keeps nothing.
+        **keywords: the flags of `jaxsim sweep`, and `progress`. A list is swept, and a dict names
+            its parts: `mechanism={"mine": function}`. `scheduler` may be a Dask `Client`.
+    """
+    options, grid = Options.split(keywords)
+    study = run_points(data, expand(grid), out, options, describe(["sweep"], data, grid))
+    if study.failed:
+        first = study.failed[0]
+        message = f"{len(study.failed)} runs failed. The first, {first.name}: {first.error}"
+        warnings.warn(message, stacklevel=2)
+    return study
+
+
+def estimate(data: Data = "synthetic", *, out: Folder = None, **keywords: Any) -> dict[str, Any]:
+    """What `jaxsim sweep --dry_run` gives: the runs, `hours` and `bytes`. It writes nothing."""
+    options, grid = Options.split(keywords)
+    return try_points(data, expand(grid), out, options)
+
+
+def describe(words: list[str], data: Data, grid: dict[str, Any]) -> str:
+    prepared = data.prepared_with if isinstance(data, Log) else {}
+    return command_line(words, source_name(data), prepared | grid)
+
+
+def run_points(
+    data: Data, points: Sequence[Point], out: Folder, options: Options, command: str
+) -> Study:
+    with contextlib.ExitStack() as stack:
+        path = _path(out) or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        jobs, workers, size = stack.enter_context(_prepared(data, points, path, options))
+        update = stack.enter_context(manifest.open_sweep(path, command, points, jobs))
+        _drive(data, jobs, workers, size, path, options, update)
+        study = read_study(path)
+    return study if out is not None else dataclasses.replace(study, folder=None)
+
+
+def try_points(
+    data: Data, points: Sequence[Point], out: Folder, options: Options
+) -> dict[str, Any]:
+    with _prepared(data, points, _path(out), options) as (jobs, workers, size):
+        found = _drive(data, jobs, workers, size, None, options, lambda: None)
+    runs = [
+        point.labels | {"epochs": job.epochs, "done": job.done, "error": job.error}
+        for point, job in zip(points, jobs, strict=True)
+    ]
+    return found | {"runs": runs, "failed": [run for run in runs if run["error"]]}
+
+
+def _has_accelerator(devices: list[Any]) -> bool:
+    """Several CPU devices exist only where they were forced, to stand in for accelerators."""
+    return devices[0].platform != "cpu" or len(devices) > 1
+
+
+def _path(out: Folder) -> Path | None:
+    return None if out is None else Path(out).expanduser()
+
+
+@contextlib.contextmanager
+def _prepared(
+    data: Data, points: Sequence[Point], out: Path | None, options: Options
+) -> Iterator[tuple[list[Job], Workers, int]]:
+    """The jobs, their workers and the size of a batch."""
+    if out is not None:
+        manifest.check_folder(out)
+    with on_device(options.client_device):
+        jobs = plan(data, points, out)
+        devices = jax.local_devices(backend=options.client_device)
+    size = options.batch_size or default_batch_size(devices)
+    workers: Workers
+    if options.scheduler is not None:
+        tls = {name: os.fspath(file) for name in TLS if (file := getattr(options, name))}
+        workers = Cluster(options.scheduler, options.device, tls)
+    elif _has_accelerator(devices):
+        workers = ThisProcess(options.device)
+    else:
+        workers = Cores(min(options.workers or default_processes(), len(batches(jobs, size))))
+    with contextlib.closing(workers):
+        yield jobs, workers, size
+
+
+def _drive(
+    data: Data,
+    jobs: list[Job],
+    workers: Workers,
+    size: int,
+    out: Path | None,
+    options: Options,
+    on_batch_end: Any,
+) -> dict[str, Any]:
+    distinct, left = {job.name: job for job in jobs}.values(), batches(jobs, size)
+    if options.progress and left:
+        doing = "Trying each kind" if out is None else "Compiling and calibrating"
+        counts = f"Runs to do: {sum(map(len, left))} of {len(distinct)}"
+        tqdm.write(f"{counts}. Workers: {workers.capacity()}. {doing}...", file=sys.stderr)
+    done, total = (sum(getattr(job, name) for job in distinct) for name in ("done", "epochs"))
+    shown = options.progress and out is not None and bool(left)
+    with progress_bar("sweep", done, total, shown, smoothing=0) as bar:
+        device, seconds = options.client_device, options.stretch_seconds
+        return Driver(data, left, workers, out, device, seconds, bar).run(on_batch_end)
