@@ -29,16 +29,33 @@ for _ in range(2):
 """
 
 
-def print_row(label: str, command: str | None, call: str, settings: dict, **keywords) -> None:
+def print_row(label: str, command: str | None, flags: dict, call: str, keywords: dict) -> None:
     cells = ["", "", ""]
     if command:
         with tempfile.TemporaryDirectory() as cache:
-            (_, cold, memory), (_, warm, _) = (time_command(command, settings, cache) for _ in "cw")
+            (_, cold, memory), (_, warm, _) = (time_command(command, flags, cache) for _ in "cw")
         cells = [f"{value:.1f}" for value in (cold, warm, memory)]
-    code = TWICE.format(call=call, settings=settings | keywords)
+    code = TWICE.format(call=call, settings=keywords)
     times = subprocess.check_output([sys.executable, "-c", code]).split()
     cells += [f"{float(seconds):.2f}" for seconds in times]
     print(f"| {label} | `{command or call}` | {' | '.join(cells)} |", flush=True)
+
+
+def print_features(data: str, folder: str) -> None:
+    jaxsim.load(data)  # No download is timed.
+    train = {"data": data, "model": MODEL.value}
+    run = train | {"epochs": EPOCHS.value, "calibration_model": MODEL.value}
+    sweep, quiet = run | {"mechanism": "latest:4,oldest:4"}, {"progress": False}
+    menus = [{"mechanism": "latest:4"}, {"mechanism": "oldest:4"}]
+    print_row(data, "data", {"data": data}, "load", {"data": data})
+    print_row(data, "train", train, "train", train)
+    print_row(data, "run", run, "run", run | quiet)
+    print_row(data, None, {}, "run_many", run | quiet | {"runs": menus})
+    print_row(data, "sweep", sweep, "sweep", sweep | quiet)
+    jaxsim.sweep(out=folder, **sweep | quiet)
+    print_row(data, "report", {"folder": folder}, "report", {"study": folder})
+    table, keywords = {"data": data, "study": "table1"}, {"name": "table1", "out": folder}
+    print_row(data, "reproduce", table, "reproduce", {"data": data} | keywords)
 
 
 def main(argv: list[str]) -> None:
@@ -48,16 +65,10 @@ def main(argv: list[str]) -> None:
         + "|"
     )
     for data in argv[1:] or ["synthetic"]:
-        jaxsim.load(data)  # No download is timed.
-        train = {"data": data, "model": MODEL.value}
-        run = train | {"epochs": EPOCHS.value, "calibration_model": MODEL.value}
-        print_row(data, "data", "load", {"data": data})
-        print_row(data, "train", "train", train)
-        print_row(data, "run", "run", run, progress=False)
-        menus = [{"mechanism": "latest:4"}, {"mechanism": "oldest:4"}]
-        print_row(data, None, "run_many", run, runs=menus, progress=False)
-    quick = {"models": "ease", "growth": False}
-    print_row("its own", "benchmark", "benchmark", quick, models=["ease"], progress=False)
+        with tempfile.TemporaryDirectory() as folder:
+            print_features(data, folder)
+    quick = {"models": ["ease"], "growth": False, "progress": False}
+    print_row("its own", "benchmark", {"models": "ease", "growth": False}, "benchmark", quick)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import time
 
 from jaxsim.cache import cache_folder
 
-WRITERS = ("run", "benchmark")
+WRITERS = ("run", "sweep", "reproduce", "benchmark")
 # On Linux a child's peak memory starts from its parent's, so a small process stands between.
 WATCHER = """
 import resource, subprocess, sys

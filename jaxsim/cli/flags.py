@@ -44,8 +44,9 @@ def define_flags(command: Command) -> flags.FlagValues:
     for field in sorted(fields, key=lambda field: field.metadata["scope"] == Scope.MODEL):
         kind, meaning, default = field.metadata["kind"], field.metadata["meaning"], field.default
         if kind is SWITCH:
-            parsers: Any = flags.ArgumentParser(), flags.ArgumentSerializer()  # for true,false
-            flags.DEFINE_flag(flags.Flag(*parsers, field.name, None, meaning, boolean=True), values)
+            parser: Any = flags.ArgumentParser()  # Text, so that a sweep takes true,false.
+            flag = flags.Flag(parser, None, field.name, None, meaning, boolean=True)
+            flags.DEFINE_flag(flag, values)
             continue
         meaning += "" if kind is PART else f" Takes {kind.expected}."
         text = None if default is None else as_text(default)

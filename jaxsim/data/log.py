@@ -37,6 +37,7 @@ class Log:
     profile: Profile = dataclasses.field(default_factory=dict)
     prepared_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the data settings
     users_read: int | None = None  # before the filter and the sample
+    source: str | None = None  # what `--data` would be
 
     @property
     def num_users(self) -> int:

@@ -36,7 +36,9 @@ def load(data: Data = "synthetic", **settings: Any) -> Log:
 
 
 def source_name(data: Data) -> str | None:
-    """What `--data` would be. A log in memory has no name."""
+    """What `--data` would be. Events made in memory have no name."""
+    if isinstance(data, Log):
+        return data.source
     return os.fspath(data) if isinstance(data, str | os.PathLike) else None
 
 
@@ -68,7 +70,8 @@ def load_with(data: Data, settings: Settings) -> Log:
         ties=settings.ties,
         max_users=settings.max_users,
     )
-    return dataclasses.replace(log, prepared_with=settings.within(Scope.LOG))
+    prepared_with = settings.within(Scope.LOG)
+    return dataclasses.replace(log, prepared_with=prepared_with, source=source_name(data))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -20,7 +20,8 @@ def test_text_and_python_give_the_same_runs_and_the_command_repeats_them():
     words = shlex.split(command_line(["sweep"], "my log.csv", python))
     given = parse_flags(define_flags(COMMANDS["sweep"]), words[2:])
     assert (given.pop("data"), given["weights"]) == ("my log.csv", "0/1,0/2.5")
-    assert expand(given) == expand(python) and len(expand(python)) == 32
+    again, first = expand(given), expand(python)
+    assert len(again) == len(first) == 32 and all(point in first for point in again)
 
 
 def test_one_population_is_not_a_list_to_sweep():

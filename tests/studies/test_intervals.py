@@ -22,7 +22,6 @@ def test_95_percent_intervals_cover_a_known_mean(user, seed, both, grouped):
         among = random.permuted(np.tile(np.arange(USERS) % 3 == 0, (SEEDS, 1)), axis=1).T
         found = interval(values + 9 * ~among, among=among) if grouped else interval(values)
         covered += found.low <= MEAN <= found.high
-    print(covered / TRIALS)
     assert 0.92 <= covered / TRIALS <= 0.99
 
 

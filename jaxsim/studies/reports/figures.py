@@ -76,7 +76,7 @@ def trade_off(scenario: Scenario, styles: Styles) -> Picture:
     figure, axes = _panel()
     lines = {}
     for entry in scenario.ranked:
-        style = styles[entry.name] | {"linestyle": "", "markersize": 7}
+        style: Any = styles[entry.name] | {"linestyle": "", "markersize": 7}
         (lines[entry.name],) = axes.plot(*points([entry]), **style)
     front = points(answer.pareto_front(scenario))
     ring: Any = {"marker": "o", "markersize": 14, "markerfacecolor": "none", "zorder": 0}
@@ -98,7 +98,8 @@ def by_group(scenario: Scenario, measure: str, styles: Styles) -> Picture:
         places = np.arange(len(scenario.groups)) + 0.6 * (at - (count - 1) / 2) / count
         values = [100 * entry.mean(measure, group) for group in scenario.groups]
         axes.vlines(places, 0, values, color=styles[entry.name]["color"], linewidth=0.8)
-        (lines[entry.name],) = axes.plot(places, values, **styles[entry.name] | {"linestyle": ""})
+        style: Any = styles[entry.name] | {"linestyle": ""}
+        (lines[entry.name],) = axes.plot(places, values, **style)
     names = [f"{group}\nw = {about['weight']:g}" for group, about in scenario.groups.items()]
     axes.set_xticks(range(len(names)), names)
     axes.set(ylabel=TITLES[measure], ylim=(0, None), xlim=(-0.5, len(names) - 0.5))
@@ -122,7 +123,7 @@ def curves(
             lines[name] = axes.axhline(mean.mean(), color="black", linestyle=":")
             continue
         marks: Any = (0.2 * at / len(by_name), 0.2) if longest > 10 else None
-        style = styles[name] | {"markevery": marks, "markersize": 4, "linewidth": 1.2}
+        style: Any = styles[name] | {"markevery": marks, "markersize": 4, "linewidth": 1.2}
         (lines[name],) = axes.plot(_smoothed(mean), **style)
     axes.set(xlabel="Epoch", ylabel=TITLES[measure])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
@@ -142,7 +143,7 @@ def options(scenario: Scenario) -> Picture:
         below = np.zeros(size := entry.summaries[0]["options"])
         for number, group in enumerate(scenario.groups):
             top = below + 100 * np.bincount(greedy[member == group], minlength=size) / greedy.size
-            look = {"facecolor": COLOURS[number], "hatch": HATCHES[number % len(HATCHES)]}
+            look: Any = {"facecolor": COLOURS[number], "hatch": HATCHES[number % len(HATCHES)]}
             edges = np.arange(size + 1) - 0.5
             bars[group] = axes.stairs(top, edges, baseline=below, fill=True, ec="white", **look)
             below = top

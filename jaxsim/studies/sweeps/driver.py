@@ -116,7 +116,7 @@ class Driver:
         return one
 
     def _advance(self, members: list[tuple[Job, Progress]], device: str, trial: bool) -> None:
-        pack, packed_for, runs = self._workers.pack, [], None
+        pack, packed_for, runs = self._workers.pack, None, None
         events = pack(members[0][1].experiment.protocol.events) if members else None
         while going := [(job, one) for job, one in members if _left([job])]:
             # A kill may have left some a stretch ahead. The others catch up first.
