@@ -20,7 +20,7 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
-def small_world(tmp_path, monkeypatch, small_benchmark):
+def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     rows = jaxsim.synthetic(30, 150, 2400)
     events = zip(rows.user, rows.item, rows.time, strict=True)
     (tmp_path / "u.data").write_text("".join(f"{u}\t{i}\t5\t{t}\n" for u, i, t in events))
@@ -36,6 +36,8 @@ def small_world(tmp_path, monkeypatch, small_benchmark):
         return make_experiment(data, dataclasses.replace(settings, epochs=2))
 
     monkeypatch.setattr(loop, "make_experiment", shortened)
+    monkeypatch.setattr("jaxsim.studies.sweeps.plan.make_experiment", shortened)
+    monkeypatch.setattr("jaxsim.studies.reports.page._saved", lambda *_: b"")  # Drawing is slow.
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "mine", raising=False)
@@ -49,6 +51,8 @@ def test_examples_run_and_links_lead_somewhere(page, small_world):
             Path(name[1]).write_text(code)
         elif language == "python":
             exec(code, {"__name__": "__main__"})
+        elif language == "py":  # It needs a cluster.
+            compile(code, page.name, "exec")
         elif language == "csv":
             Path("example.csv").write_text(code)
             assert jaxsim.load("example.csv", **UNFILTERED).num_events == code.count("\n") - 1
@@ -60,7 +64,8 @@ def test_examples_run_and_links_lead_somewhere(page, small_world):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+            headings = target.read_text().lower().replace("'", "")
+            assert f"# {anchor.replace('-', ' ')}\n" in headings
 
 
 def test_every_setting_is_in_the_manual():

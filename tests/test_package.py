@@ -8,11 +8,12 @@ from support import QUICK_FLAGS, ROOT, succeed
 
 
 def test_importing_defines_no_flag_and_touches_no_device():
+    heavy = ["distributed", "matplotlib", "pooch", "pyarrow"]
     code = (
         "import sys, jax, flax.linen, optax, chex; from absl import flags\n"
         "before = set(flags.FLAGS)\n"
         "import jaxsim\n"
-        "print(set(flags.FLAGS) - before, {'matplotlib', 'pooch', 'pyarrow'} & set(sys.modules))"
+        f"print(set(flags.FLAGS) - before, set({heavy}) & set(sys.modules))"
     )
     # Touching any device would fail on this platform.
     done = succeed([sys.executable, "-c", code], env=os.environ | {"JAX_PLATFORMS": "absent"})
@@ -29,6 +30,7 @@ def test_the_wheel_runs_a_simulation_outside_the_checkout(tmp_path):
         "jaxsim",
         "jaxsim_disclosure",
     }
+    assert "jaxsim/studies/reports/page.html" in zipfile.ZipFile(wheel).namelist()
     succeed([sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "-t", site, wheel])
 
     (tmp_path / "mine.py").write_text(

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from tqdm import tqdm
 
 from jaxsim.errors import UserError
 from jaxsim.simulation import parts
-from jaxsim.simulation.loop import Folder
 from jaxsim.simulation.protocol import Data, load_with, settings_for
 from jaxsim.simulation.settings import PRESETS, Scope, Settings, as_text, suggest
 from jaxsim.simulation.step import result_epochs
@@ -39,7 +39,7 @@ def reproduce(
     name: str,
     data: Data = "ml-100k",
     *,
-    out: Folder = DEFAULT_OUT,
+    out: str | os.PathLike[str] = DEFAULT_OUT,
     dry_run: bool = False,
     **keywords: Any,
 ) -> dict[str, Any]:
@@ -53,10 +53,7 @@ def reproduce(
     """
     study, (options, given) = _look_up(name), Options.split(keywords)
     given = {key: value for key, value in given.items() if value is not None}
-    command, path = (
-        describe(["reproduce", name], data, given),
-        Path(out or DEFAULT_OUT).expanduser(),
-    )
+    command, path = describe(["reproduce", name], data, given), Path(out).expanduser()
     points = _points(name, study, {"preset": "paper"} | given)
     if dry_run and study.measures:
         return try_points(data, points, path, options)
@@ -79,9 +76,8 @@ def reproduce(
     caption = f"{CAPTION} {LEGEND}" if study.measures else CAPTION if study.grid else ""
     table, agreement = Table(name, caption, rows), beside.agreement(rows)
     notes = [DATA_NOTES.get(known), known == "ml-100k" and study.note, _departures(given)]
-    stated = [note for note in notes if note] + (
-        answer.progress(runs)[:1] if runs and runs.failed else []
-    )
+    stated = [note for note in notes if note]
+    stated += answer.progress(runs)[:1] if runs and runs.failed else []
     written = publish(
         path / name, study.title, stated, lambda: _sections(table, agreement, command, runs)
     )
