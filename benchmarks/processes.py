@@ -1,11 +1,14 @@
 """Measures a command in a process of its own."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+
+import psutil
 
 from jaxsim.cache import cache_folder
 
@@ -19,6 +22,25 @@ sys.exit(status)
 """
 
 
+def watch(command: list[str], **environment: str) -> tuple[str, float, float]:
+    """What a command prints, its seconds, and its peak memory in GB with all that it starts."""
+    start, together = time.perf_counter(), 0
+    arguments, pipe = [sys.executable, "-c", WATCHER, *command], subprocess.PIPE
+    with psutil.Popen(arguments, env=os.environ | environment, stdout=pipe, stderr=pipe) as process:
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                printed, errors = process.communicate(timeout=0.5)
+                break
+            with contextlib.suppress(psutil.Error):
+                held = sum(child.memory_info().rss for child in process.children(recursive=True))
+                together = max(together, held)
+    seconds = time.perf_counter() - start
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{errors.decode()}")
+    largest = int(errors.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
+    return printed.decode(), seconds, max(largest, together) / 1e9
+
+
 def time_command(name: str, settings: dict, cache: str | None = None) -> tuple[dict, float, float]:
     """What `jaxsim NAME --json` prints, its seconds, and its peak memory in GB."""
     flags = [f"--{flag}={value}" for flag, value in settings.items()]
@@ -26,16 +48,7 @@ def time_command(name: str, settings: dict, cache: str | None = None) -> tuple[d
     if cache and (cache_folder() / "data").exists() and not os.path.exists(f"{cache}/data"):
         os.symlink(cache_folder() / "data", f"{cache}/data")
     with tempfile.TemporaryDirectory() as out:
+        flags += [f"--out={out}/out"] * (name in WRITERS)
         command = [sys.executable, "-m", "jaxsim", name, "--json", *flags]
-        start = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, "-c", WATCHER, *command, *[f"--out={out}/out"] * (name in WRITERS)],
-            env=os.environ | ({"JAXSIM_CACHE": cache} if cache else {}),
-            capture_output=True,
-            text=True,
-        )
-        seconds = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(f"jaxsim {name} {' '.join(flags)} failed:\n{done.stderr}")
-    peak = int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
-    return json.loads(done.stdout), seconds, peak / 1e9
+        printed, seconds, peak = watch(command, **({"JAXSIM_CACHE": cache} if cache else {}))
+    return json.loads(printed), seconds, peak

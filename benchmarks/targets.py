@@ -16,7 +16,7 @@ from verdicts import Verdicts
 
 from jaxsim.simulation.calibration import fit_everything
 from jaxsim.simulation.experiment import make_experiment
-from jaxsim.simulation.protocol import settings_for
+from jaxsim.simulation.loading import settings_for
 from jaxsim.simulation.settings import Scope
 from jaxsim.simulation.step import initial_state
 from jaxsim.studies.timing import bandits, timed

@@ -18,8 +18,8 @@ from absl import app, flags
 import jaxsim
 from jaxsim.data.prepare import hold_out
 from jaxsim.recommenders.ranking import expected_utility, rank_targets
+from jaxsim.simulation.loading import settings_for
 from jaxsim.simulation.parts import find_recommender
-from jaxsim.simulation.protocol import settings_for
 from jaxsim.simulation.settings import Scope
 
 DATA = flags.DEFINE_string("data", "ml-100k", "As for jaxsim. Users need over 12 events.")

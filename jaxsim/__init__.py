@@ -2,13 +2,14 @@
 
 from jaxsim.data.events import Events
 from jaxsim.data.log import Log
+from jaxsim.data.summary import describe
 from jaxsim.data.synthetic import synthetic
 from jaxsim.errors import DivergenceError, UserError
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.mechanisms.percentage import percentage_split
 from jaxsim.recommenders.base import FitInfo, Recommender
+from jaxsim.simulation.loading import load
 from jaxsim.simulation.loop import run, run_many
-from jaxsim.simulation.protocol import load
 from jaxsim.simulation.result import Result
 from jaxsim.simulation.train import train
 from jaxsim.studies.benchmark import benchmark
@@ -35,6 +36,7 @@ __all__ = [
     "UserError",
     "__version__",
     "benchmark",
+    "describe",
     "estimate",
     "load",
     "percentage_split",

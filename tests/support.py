@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -10,10 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxsim
-from jaxsim.data.event_table import parse_events
 from jaxsim.data.log import offsets
 from jaxsim.simulation.experiment import make_experiment
-from jaxsim.simulation.protocol import settings_for
+from jaxsim.simulation.loading import settings_for
 from jaxsim.simulation.settings import Scope
 
 ROOT = Path(__file__).parent.parent
@@ -30,8 +30,10 @@ QUICK_FLAGS = [
 
 def log_of(rows, **settings):
     """The log of `user,item,time / user,item,time`, with the filters off."""
-    content = "user,item,time\n" + rows.replace(" / ", "\n")
-    return jaxsim.load(parse_events(content.encode(), "rows.csv"), **UNFILTERED | settings)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "rows.csv")
+        file.write_text("user,item,time\n" + rows.replace(" / ", "\n"), "utf-8")
+        return jaxsim.load(file, **UNFILTERED | settings)
 
 
 def sequences(log):

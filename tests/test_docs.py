@@ -23,7 +23,8 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     rows = jaxsim.synthetic(30, 150, 2400)
     events = zip(rows.user, rows.item, rows.time, strict=True)
-    (tmp_path / "u.data").write_text("".join(f"{u}\t{i}\t5\t{t}\n" for u, i, t in events))
+    (tmp_path / "u.data").write_text(table := "".join(f"{u}\t{i}\t5\t{t}\n" for u, i, t in events))
+    (tmp_path / "export.csv").write_text("Customer,SKU,Price,Ordered\n" + table.replace("\t", ","))
     (tmp_path / "u.user").write_text("".join(f"{u}|{u % 7}|F|writer|01\n" for u in range(30)))
     (tmp_path / "other.json").symlink_to(ROOT / "tests" / "stored" / "benchmark_1.json")
     monkeypatch.setattr("jaxsim.studies.benchmark.PASSES", {"ease": 0})
@@ -55,7 +56,8 @@ def test_examples_run_and_links_lead_somewhere(page, small_world):
             compile(code, page.name, "exec")
         elif language == "csv":
             Path("example.csv").write_text(code)
-            assert jaxsim.load("example.csv", **UNFILTERED).num_events == code.count("\n") - 1
+            log = jaxsim.load("example.csv", time_column="Ordered", **UNFILTERED)
+            assert log.num_events == code.count("\n") - 1
         elif language == "sh":
             for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
                 assert program != "jaxsim" or execute(arguments) == 0

@@ -9,11 +9,11 @@ from typing import Any
 from absl import flags
 
 from jaxsim.errors import UserError
-from jaxsim.simulation.settings import PART, SWITCH, Scope, as_text, fields_up_to, suggest
+from jaxsim.simulation.settings import PART, SWITCH, TEXT, Scope, as_text, fields_up_to, suggest
 
 DATA_MEANING = (
-    "synthetic, synthetic:USERS/ITEMS/EVENTS, ml-100k, ml-1m, or a file, folder or zip: "
-    "MovieLens's own, Yelp's reviews, or a CSV of user, item and time."
+    "synthetic, synthetic:USERS/ITEMS/EVENTS, ml-100k, ml-1m, or a table of user, item and time: "
+    "CSV or other text, JSON Lines or Parquet, also gzipped or in a folder or zip."
 )
 DEVICE_MEANING = "cpu, gpu or tpu. By default JAX chooses."
 JSON_MEANING = "Print one JSON object instead of text."
@@ -48,7 +48,7 @@ def define_flags(command: Command) -> flags.FlagValues:
             flag = flags.Flag(parser, None, field.name, None, meaning, boolean=True)
             flags.DEFINE_flag(flag, values)
             continue
-        meaning += "" if kind is PART else f" Takes {kind.expected}."
+        meaning += "" if kind in (PART, TEXT) else f" Takes {kind.expected}."
         text = None if default is None else as_text(default)
         flags.DEFINE_string(field.name, text, meaning, flag_values=values)
     return values

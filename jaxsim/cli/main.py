@@ -41,6 +41,7 @@ def _leave_flags_to_the_command(argv: list[str]) -> list[str]:
 
 def _main(arguments: list[str]) -> int:
     logging.getLogger().setLevel(logging.WARNING)  # absl would show JAX's search for devices.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.path.append(os.getcwd())  # for module:name, last so that it shadows no library
     _exit_on_interrupt()
     return execute(arguments)

@@ -9,7 +9,7 @@ from jaxsim.cli.flags import DEVICE_MEANING, Command
 from jaxsim.cli.tables import aligned
 from jaxsim.simulation.compilation_cache import compilation_cache
 from jaxsim.simulation.loop import run
-from jaxsim.simulation.metrics import UNSETTLED_EXPLORATION, headline
+from jaxsim.simulation.metrics import UNSETTLED_EXPLORATION, headline, users_kept
 from jaxsim.simulation.settings import Scope, Settings
 
 COLUMNS = {
@@ -59,7 +59,16 @@ def _render(summary: dict[str, Any]) -> str:
     heading = f"{headline(summary)}: {averaged}"
     legend = [LEGEND, PROFILE_LEGEND] if summary["profiles"] else [LEGEND]
     footer = "The epochs took {seconds:.0f} s. Device: {device}\nTables and plot.png are in {out}"
-    text = [heading, "", *aligned(table), "", *legend, f"{exploring}.", *summary["notes"]]
+    text = [
+        heading,
+        users_kept(summary),
+        "",
+        *aligned(table),
+        "",
+        *legend,
+        f"{exploring}.",
+        *summary["notes"],
+    ]
     return "\n".join([*text, footer.format(**summary)])
 
 

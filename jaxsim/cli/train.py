@@ -4,6 +4,7 @@ from typing import Any
 
 from jaxsim.cli.flags import DEVICE_MEANING, Command
 from jaxsim.simulation.compilation_cache import compilation_cache
+from jaxsim.simulation.metrics import users_kept
 from jaxsim.simulation.settings import Scope
 from jaxsim.simulation.train import train
 
@@ -16,7 +17,7 @@ def _render(fit: dict[str, Any]) -> str:
         "{passes} passes in {seconds:.2f} s, after {compile_seconds:.1f} s of compilation\n"
         "Device: {device}"
     )
-    return "\n".join([text.format(**fit), *fit["notes"]])
+    return "\n".join([text.format(**fit), users_kept(fit), *fit["notes"]])
 
 
 COMMAND = Command(

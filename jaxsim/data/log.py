@@ -23,6 +23,9 @@ class Rows:
     user_ids: np.ndarray  # object[U] of str
     item_ids: np.ndarray  # object[I] of str
     profile: Profile = dataclasses.field(default_factory=dict)
+    categories: np.ndarray | None = None  # object[I] of tuples of str
+    per_second: int | None = 1  # None where times only give an order
+    reading: dict[str, Any] = dataclasses.field(default_factory=dict)  # how a table was understood
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,13 +33,15 @@ class Log:
     """Events by user, oldest first: user u owns positions `offset[u]` to `offset[u + 1] - 1`."""
 
     item: np.ndarray  # int32[N], index into item_ids
-    time: np.ndarray  # [N], in the source's unit; dates become seconds
+    time: np.ndarray  # [N]: seconds since 1970 if `dated`, and else the source's own numbers
     offset: np.ndarray  # int32[U + 1]
     user_ids: np.ndarray  # object[U] of str
     item_ids: np.ndarray  # object[I] of str
     profile: Profile = dataclasses.field(default_factory=dict)
+    categories: np.ndarray | None = None  # object[I] of tuples of str
+    dated: bool = True
+    reading: dict[str, Any] = dataclasses.field(default_factory=dict)  # as `describe` gives it
     prepared_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the data settings
-    users_read: int | None = None  # before the filter and the sample
     source: str | None = None  # what `--data` would be
 
     @property
@@ -50,6 +55,15 @@ class Log:
     @property
     def num_events(self) -> int:
         return len(self.item)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"users": self.num_users, "items": self.num_items, "events": self.num_events}
+
+    @property
+    def users_read(self) -> int:
+        """Before the filter and the sample."""
+        return self.reading.get("read", self.sizes)["users"]
 
     @property
     def lengths(self) -> np.ndarray:
@@ -80,8 +94,8 @@ class Log:
     def fingerprint(self) -> str:
         """A hash of the events, ids and profiles, the same whatever file they came from."""
         digest = hashlib.sha256(json.dumps([list(self.user_ids), list(self.item_ids)]).encode())
-        for array in (self.offset.astype("<i8"), self.item.astype("<i8"), self.time.astype("<f8")):
-            digest.update(array.tobytes())
+        for array, kind in ((self.offset, "<i8"), (self.item, "<i8"), (self.time, "<f8")):
+            digest.update(array.astype(kind).data)
         for attribute, column in self.profile.items():
             digest.update(json.dumps([attribute, *column]).encode())
         return digest.hexdigest()

@@ -1,48 +1,57 @@
-"""From rows to a log: duplicates, the filter, the user sample, the order and the hold-out."""
+"""From rows to a log: the filter, the user sample and the hold-out."""
 
 import dataclasses
-import hashlib
 
 import numpy as np
 
 from jaxsim.data.log import Log, Rows, offsets, profile_rows
+from jaxsim.data.ordering import hash_ids, ordered
 from jaxsim.errors import UserError
 
+# A filter leaves too few users when they are below both of these.
+FEW_USERS, FEW_USERS_SHARE = 50, 0.1
+MILD_MINIMUM = 5
 
-def prepare(
-    source: Rows, *, min_user_events: int, min_item_events: int, ties: str, max_users: int | None
-) -> Log:
-    def enough(among: Rows, kept: np.ndarray) -> np.ndarray:
-        if not len(kept := _filter(among, kept, min_user_events, min_item_events)):
-            raise UserError(
-                f"The filter leaves nothing of {len(source.user_ids):,} users, "
-                f"{len(source.item_ids):,} items and {len(source.user):,} events. Lower "
-                f"--min_user_events (now {min_user_events}) or --min_item_events "
-                f"(now {min_item_events})."
-            )
-        return kept
 
-    # A first filter, with duplicates still in, spares sorting and hashing most of a sparse log.
-    rows = _subset(source, enough(source, np.arange(len(source.user))))
-    user_hash, item_hash = _hash_ids(rows.user_ids, b"user"), _hash_ids(rows.item_ids, b"item")
-    tie_break = _mix(user_hash[rows.user] ^ item_hash[rows.item])
+def prepare(rows: Rows, *, min_user_events: int, min_item_events: int, ties: str) -> Log:
+    order = ordered(rows, ties)
+    lengths = np.bincount(rows.user[order], minlength=len(rows.user_ids))
+    item = rows.item[order]
+    read = {"users": _nonzero(lengths), "items": _nonzero(np.bincount(item)), "events": len(order)}
+    kept, kept_lengths = _filter(lengths, item, min_user_events, min_item_events)
 
-    order = np.lexsort((tie_break, rows.time, rows.user))
-    duplicate = np.ones(len(order), bool)
-    duplicate[0] = False
-    for column in (rows.user, rows.item, rows.time):
-        duplicate[1:] &= np.diff(column[order]) == 0
-    order = enough(rows, order[~duplicate])
+    if (users := _nonzero(kept_lengths)) < min(FEW_USERS, FEW_USERS_SHARE * read["users"]):
+        mild = min(min_user_events, MILD_MINIMUM), min(min_item_events, MILD_MINIMUM)
+        milder = _nonzero(_filter(lengths, item, *mild)[1])
+        raise UserError(
+            "The filter leaves too little of {users:,} users, {items:,} items and {events:,} "
+            "events: ".format(**read)
+            + f"{users:,} users and {kept.sum():,} events. Lower --min_user_events (now "
+            f"{min_user_events}) or --min_item_events (now {min_item_events})."
+            + " At {} and {}, {:,} users would stay.".format(*mild, milder)
+            * (milder > users)
+        )
 
-    if max_users is not None:
-        users = np.unique(rows.user[order])
-        order = order[np.isin(rows.user[order], users[np.argsort(user_hash[users])[:max_users]])]
-    if ties == "file":
-        order = order[np.lexsort((order, rows.time[order], rows.user[order]))]
+    time = rows.time[order[kept]]
+    reading = rows.reading | {"read": read, "duplicates": len(rows.user) - len(order)}
+    log = Log(
+        item=item[kept],
+        time=time / rows.per_second if (rows.per_second or 1) > 1 else time,
+        offset=offsets(kept_lengths),
+        user_ids=rows.user_ids,
+        item_ids=rows.item_ids,
+        profile=rows.profile,
+        categories=rows.categories,
+        dated=rows.per_second is not None,
+    )
+    del order, item, time
+    log = _with_users(log, np.flatnonzero(kept_lengths))
+    return dataclasses.replace(log, reading=reading | {"filtered": log.sizes})
 
-    log = _subset(rows, order)
-    columns = log.item, log.time, offsets(np.bincount(log.user)), log.user_ids, log.item_ids
-    return Log(*columns, log.profile, users_read=len(source.user_ids))
+
+def sample_users(log: Log, count: int) -> Log:
+    """By a hash of their ids, so that a smaller sample lies within a larger one."""
+    return _with_users(log, np.argsort(hash_ids(log.user_ids, b"user"))[:count])
 
 
 def hold_out(log: Log, count: int) -> tuple[Log, np.ndarray]:
@@ -68,42 +77,47 @@ def hold_out(log: Log, count: int) -> tuple[Log, np.ndarray]:
     return histories, log.item[log.offset[1:][kept, None] + np.arange(-count, 0)]
 
 
-def _filter(rows: Rows, kept: np.ndarray, min_user_events: int, min_item_events: int) -> np.ndarray:
-    """Drops rare users and items from the row numbers `kept`, until none is left to drop."""
-    while len(kept):
-        user, item = rows.user[kept], rows.item[kept]
-        enough = (np.bincount(user)[user] >= min_user_events) & (
-            np.bincount(item)[item] >= min_item_events
-        )
-        if enough.all():
-            break
-        kept = kept[enough]
-    return kept
+def _filter(
+    lengths: np.ndarray, item: np.ndarray, min_user_events: int, min_item_events: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drops rare users and items until none is left to drop. Gives the events kept, and lengths."""
+    kept, counts, left = np.ones(len(item), bool), np.bincount(item), lengths.copy()
+    ends = np.cumsum(lengths)
+    while True:
+        rare = np.repeat(left < min_user_events, lengths) | (counts < min_item_events)[item]
+        if not len(dropped := np.flatnonzero(rare & kept)):
+            return kept, left
+        kept[dropped] = False
+        counts -= np.bincount(item[dropped], minlength=len(counts))
+        left -= np.diff(np.searchsorted(dropped, ends), prepend=0)
 
 
-def _subset(rows: Rows, kept: np.ndarray) -> Rows:
-    user, users = _renumber(rows.user[kept], rows.user_ids)
-    item, items = _renumber(rows.item[kept], rows.item_ids)
-    profile = profile_rows(rows.profile, users)
-    return Rows(user, item, rows.time[kept], rows.user_ids[users], rows.item_ids[items], profile)
+def _with_users(log: Log, users: np.ndarray) -> Log:
+    """Only these users and their items. Both go by id, which makes the rows' order irrelevant."""
+    users = _by_id(users, log.user_ids)
+    lengths = log.lengths[users]
+    offset = offsets(lengths)
+    events = np.repeat(log.offset[users] - offset[:-1], lengths)
+    events += np.arange(len(events), dtype=np.int32)
+    item = log.item[events]
+    items = _by_id(np.flatnonzero(np.bincount(item)), log.item_ids)
+    number = np.zeros(log.num_items, np.int32)
+    number[items] = np.arange(len(items))
+    return dataclasses.replace(
+        log,
+        item=number[item],
+        time=log.time[events],
+        offset=offset,
+        user_ids=log.user_ids[users],
+        item_ids=log.item_ids[items],
+        profile=profile_rows(log.profile, users),
+        categories=None if log.categories is None else log.categories[items],
+    )
 
 
-def _renumber(index: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The new index, and the old numbers in use. Going by id makes row order irrelevant."""
-    used = np.flatnonzero(np.bincount(index))
-    used = used[np.argsort(ids[used])]
-    number = np.zeros(len(ids), np.int32)
-    number[used] = np.arange(len(used))
-    return number[index], used
+def _by_id(numbers: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    return np.array(sorted(numbers.tolist(), key=ids.tolist().__getitem__))
 
 
-def _hash_ids(ids: np.ndarray, kind: bytes) -> np.ndarray:
-    digests = (hashlib.blake2b(id_.encode(), digest_size=8, person=kind).digest() for id_ in ids)
-    return np.frombuffer(b"".join(digests), "<u8")
-
-
-def _mix(bits: np.ndarray) -> np.ndarray:
-    """A bijection of uint64 that spreads every bit, so that users' orders are unrelated."""
-    for _ in range(2):
-        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits
+def _nonzero(counts: np.ndarray) -> int:
+    return int(np.count_nonzero(counts))

@@ -1,57 +1,76 @@
-"""What a `--data` value stands for: a name, a file, a folder or a zip, and its user table."""
+"""What a `--data` value stands for: a name, a file, a folder, a zip or a data frame.
+
+The readers are imported late, as a run on synthetic data has no use for pyarrow.
+"""
 
 import dataclasses
+import fnmatch
+import functools
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Protocol
 
-from jaxsim.data import files, movielens
-from jaxsim.data.log import Profile, Rows
+from jaxsim.data import movielens
+from jaxsim.data.log import Rows
 from jaxsim.data.synthetic import synthetic
+from jaxsim.data.tables import files
 from jaxsim.errors import UserError
 
-Source = str | os.PathLike[str] | Rows
 
-EVENT_FILES = ("u.data", "ratings.dat", "yelp_academic_dataset_review.json")
-USER_FILES = ("u.user", "users.dat")
-JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+class Frame(Protocol):
+    """A pandas, Polars or Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source = str | os.PathLike[str] | Rows | Frame
+
+# What a folder or zip is searched for. A later line counts only where no earlier one is there.
+FILES = {
+    "--data": [
+        "u.data ratings.dat ratings.csv yelp_academic_dataset_review.json *.inter",
+        "*.csv *.tsv *.parquet *.json *.jsonl *.ndjson",
+        "*.txt *.dat",
+    ],
+    "--user_table": ["u.user users.dat *.user"],
+    "--item_table": ["u.item movies.dat movies.csv yelp_academic_dataset_business.json *.item"],
+}
 MAX_ATTRIBUTES = 64
 
 
-def read_events(source: Source) -> Rows:
-    located = _locate(source)
-    if isinstance(located, Rows):
+def read_events(source: Source, **hints: Any) -> Rows:
+    if isinstance(located := _locate(source), Rows):
         return located
-    # These import pyarrow, which a run on synthetic data has no use for.
-    from jaxsim.data.event_table import parse_events
-    from jaxsim.data.json_lines import stream_events
+    import pyarrow
 
-    with files.open_file(located, _events_file) as (name, stream):
-        if name.lower().removesuffix(".gz").endswith(JSON_ENDINGS):
-            return stream_events(stream, name, files.MAX_BYTES)
-        return parse_events(files.read_whole(stream, name), name)
+    from jaxsim.data.columns import Hints
+    from jaxsim.data.event_table import read_rows
+    from jaxsim.data.tables.opening import open_table
+
+    given = Hints(**hints)
+    with open_table(located, functools.partial(pick, "--data"), given.is_header) as table:
+        rows = read_rows(table, given)
+    pyarrow.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps.
+    is_movielens = files.base_name(table.name) in ("u.data", "ratings.dat")
+    guessed = not (table.has_header or is_movielens or (given.user_column and given.item_column))
+    return dataclasses.replace(rows, reading=rows.reading | {"guessed": guessed})
 
 
 def with_profile(
-    rows: Rows, source: Source, user_table: str | None, columns: Sequence[str] | None
+    rows: Rows, source: Source, table: Any, flag: str | None, columns: Sequence[str] | None
 ) -> Rows:
-    """`rows` with the attributes in `user_table`, or else those that come with their `source`."""
-    if user_table is not None:
-        path = Path(user_table).expanduser()
-        if not path.exists():
-            raise UserError(f"There is no file '{user_table}'. Set --user_table to one.")
-        profile = _read_profile(path, rows)
-    elif rows.profile or isinstance(located := _locate(source), Rows):
-        profile = rows.profile
-    else:
-        profile = _read_profile(located if files.is_container(located) else located.parent, rows)
+    """`rows` with the attributes in `table`, or else those that come with their `source`."""
+    from jaxsim.data.side_tables import no_attribute, read_profile
 
+    profile = rows.profile
+    if table is not None or not profile:
+        found = _side_table("--user_table", table, source)
+        profile = read_profile(*found, rows.user_ids, flag, columns)
     profile = {name: column for name, column in profile.items() if (column != "").any()}
     for name in sorted(set(columns or ()) - set(profile)):
-        raise UserError(
-            f"The profiles have no '{name}'. Set --profile_columns to some of {'/'.join(profile)}."
-        )
+        raise no_attribute(name, list(profile))
     chosen = sorted(set(columns or profile))  # so that the order of columns changes nothing
     if not 1 <= len(chosen) <= MAX_ATTRIBUTES:
         raise UserError(
@@ -61,15 +80,41 @@ def with_profile(
     return dataclasses.replace(rows, profile={name: profile[name] for name in chosen})
 
 
-def _read_profile(path: Path, rows: Rows) -> Profile:
-    from jaxsim.data.user_table import parse_profile
+def with_categories(
+    rows: Rows, source: Source, table: Any, flag: str | None, column: str | None
+) -> Rows:
+    if table is None and rows.categories is not None:
+        return rows
+    from jaxsim.data.side_tables import read_categories
 
-    with files.open_file(path, _users_file) as (name, stream):
-        return parse_profile(files.read_whole(stream, name), name, rows.user_ids)
+    found = _side_table("--item_table", table, source)
+    categories = read_categories(*found, rows.item_ids, flag, column)
+    return dataclasses.replace(rows, categories=categories)
 
 
-def _locate(source: Source) -> Rows | Path:
-    if isinstance(source, Rows):
+def pick(flag: str, container: Path, names: list[str]) -> str:
+    """The file for `flag` in a folder or zip."""
+    tiers = (
+        [n for n in names if any(fnmatch.fnmatch(files.base_name(n), p) for p in tier.split())]
+        for tier in FILES[flag]
+    )
+    if len(found := next(filter(None, tiers), [])) != 1:
+        usual = FILES[flag][0].replace(" ", ", ")
+        holds = ", ".join(found[:5]) if found else f"none of {usual}"
+        raise UserError(f"{container} holds {holds}. Set {flag} to the one file itself.")
+    return found[0]
+
+
+def _side_table(flag: str, table: Any, source: Source) -> tuple[Any, files.Picker]:
+    if table is None:
+        if not isinstance(located := _locate(source), Path):
+            raise UserError(f"These events come with no such table. Set {flag} to one.")
+        table = located if files.is_container(located) else located.parent
+    return table, functools.partial(pick, flag)
+
+
+def _locate(source: Source) -> Rows | Path | Frame:
+    if not isinstance(source, str | os.PathLike):
         return source
     if isinstance(source, str):
         if source.partition(":")[0] == "synthetic":
@@ -92,26 +137,3 @@ def _synthetic(spec: str) -> Rows:
             "with an optional /SEED, as in synthetic:1000/2000/100000."
         )
     return synthetic(*map(int, re.findall(r"\d+", spec)))
-
-
-def _events_file(container: Path, names: list[str]) -> str:
-    def ending(*endings: str) -> list[str]:
-        return [name for name in names if name.lower().removesuffix(".gz").endswith(endings)]
-
-    found = files.named(names, EVENT_FILES) or ending(".csv") or ending(*JSON_ENDINGS)
-    if len(found) != 1:
-        raise UserError(
-            f"{container} should hold one {', '.join(EVENT_FILES)}, CSV or JSON file, but holds "
-            f"{', '.join(found[:5]) or 'none'}. Set --data to the file of events itself."
-        )
-    return found[0]
-
-
-def _users_file(container: Path, names: list[str]) -> str:
-    found = files.named(names, USER_FILES)
-    if len(found) != 1:
-        raise UserError(
-            f"--profiles needs one {' or '.join(USER_FILES)} in {container}. "
-            "Or set --user_table to a CSV with a row a user."
-        )
-    return found[0]

@@ -55,7 +55,9 @@ def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: in
         "genre": _ids("g", favourites[:, 0]),
         "region": _ids("r", random.randint(REGIONS, size=users)),  # tells nothing
     }
-    return Rows(user, item, time, _ids("u", np.arange(users)), item_ids, profile)
+    genre_of_item = _ids("g", np.arange(items) * genres // items)
+    categories = np.fromiter(zip(genre_of_item), object)
+    return Rows(user, item, time, _ids("u", np.arange(users)), item_ids, profile, categories)
 
 
 def _ids(prefix: str, numbers: np.ndarray) -> np.ndarray:

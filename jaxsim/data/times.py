@@ -1,48 +1,133 @@
-"""Turns a column of text into times."""
+"""Reads a column of times, in 64 bits: 32 would merge seconds, and overflow on milliseconds."""
 
-import bisect
+import functools
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jaxsim.data import dates
+from jaxsim.data.tables.table import Block
 from jaxsim.errors import UserError
 
-ROUNDED_TIME = r"^\d(\.\d{1,5})?E\+\d+$"  # 1.5463E+12
-TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+ROUNDED = r"^\d([.,]\d{1,5})?E\+\d+$"  # 1.5463E+12
+UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
+EXAMPLES = "%d/%m/%Y or '%m/%d/%Y %H:%M'"
+
+Reading = Callable[[pa.Array], np.ndarray]  # NaN where a value does not fit it
 
 
-def parse_times(text: pa.ChunkedArray, line: np.ndarray, name: str) -> np.ndarray:
-    """Times in 64 bits: 32 would merge seconds, and overflow on milliseconds."""
-
-    def refuse(row: int, reason: str) -> UserError:
-        return UserError(f"{name}, line {line[row]}: the time {text[row].as_py()!r} {reason}")
-
-    for kind in TIME_TYPES:
-        if (times := _cast(text, kind)) is not None:
-            break
-    else:
-        readable = (
-            bisect.bisect(range(len(text)), False, key=lambda row: _fails(text[: row + 1], kind))
-            for kind in TIME_TYPES
-        )
-        raise refuse(max(readable), "is unreadable. Write all as numbers, or all as ISO dates.")
-    if pa.types.is_timestamp(kind):
-        return times.cast(pa.int64()).to_numpy() / 1e6
-    if pa.types.is_floating(kind):
-        if (row := pc.index(pc.is_finite(times), False).as_py()) >= 0:
-            raise refuse(row, "is not a finite number. Mend or remove the line.")
-        if (row := pc.index(pc.match_substring_regex(text, ROUNDED_TIME), True).as_py()) >= 0:
-            raise refuse(row, "was rounded by a spreadsheet. Export the times with every digit.")
-    return times.to_numpy()
+def _numbers(text: pa.Array, decimal: str) -> np.ndarray:
+    for kind in (pa.int64(), pa.float64()) if decimal == "." else (pa.int64(),):
+        if (numbers := dates.cast(text, kind)) is not None:
+            return numbers.to_numpy()
+    group = "[ '’\u00a0\u202f" + {".": ",]", ",": ".]"}[decimal]  # noqa: RUF001
+    pattern = rf"^[-+]?(\d+|\d{{1,3}}({group}\d{{3}})+)([{decimal}]\d*)?([eE][-+]?\d+)?$"
+    text = pc.if_else(pc.match_substring_regex(text, pattern), text, "nan")
+    text = pc.replace_substring_regex(text, rf"^\+|{group}", "")
+    return _numbers(pc.replace_substring(text, ",", "."), ".")
 
 
-def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
-    try:
-        return text.cast(kind)
-    except pa.ArrowInvalid:
-        return None
+NUMBERS: dict[str, Reading] = {
+    "numbers": functools.partial(_numbers, decimal="."),
+    "numbers with a decimal comma": functools.partial(_numbers, decimal=","),
+}
+DATES: dict[str, Reading] = {
+    f"dates, {order}{', with offsets' * zoned}": functools.partial(
+        dates.in_order, order=order, zoned=zoned
+    )
+    for order in dates.DAYS
+    for zoned in (False, True)
+}
 
 
-def _fails(text: pa.ChunkedArray, kind: pa.DataType) -> bool:
-    return _cast(text, kind) is None
+class Times:
+    """Keeps every reading that all values so far fit: the last row may be what decides."""
+
+    def __init__(self, name: str, time_format: str | None) -> None:
+        self._name, self._format, self._example = name, time_format, ""
+        self._per_second = UNITS.get(time_format or "")
+        self._readings = NUMBERS if self._per_second else NUMBERS | DATES
+        if time_format and not self._per_second:
+            if "%" not in time_format:
+                raise UserError(f"--time_format must be {', '.join(UNITS)}, or like {EXAMPLES}.")
+            read = functools.partial(dates.in_format, pattern=time_format)
+            self._readings = {f"dates as {time_format}": read}
+        self._parts: dict[str, list[np.ndarray]] = {}
+
+    def add(self, block: Block) -> None:
+        column = block.typed("time")
+        is_number = pa.types.is_signed_integer(column.type) or pa.types.is_floating(column.type)
+        if pa.types.is_date(column.type):
+            column = column.cast(pa.timestamp("ms"))
+        if column.null_count:
+            block.required("time")
+        if pa.types.is_timestamp(column.type):
+            self._per_second = UNITS[column.type.unit]
+            self._parts.setdefault("dates", []).append(column.cast(pa.int64()).to_numpy())
+        elif is_number and "numbers" in self._readings:
+            wide = pa.float64() if pa.types.is_floating(column.type) else pa.int64()
+            self._parts.setdefault("numbers", []).append(column.cast(wide).to_numpy())
+        else:
+            self._add_text(block, block.required("time"))
+
+    def _add_text(self, block: Block, text: pa.Array) -> None:
+        if not self._example:
+            self._example = text[0].as_py()
+            if "numbers" in self._readings and dates.cast(text, pa.float64()) is not None:
+                self._readings = {"numbers": NUMBERS["numbers"]}  # 1.234 alone is no thousand.
+        fitting, furthest = {}, 0
+        for spelling, read in self._readings.items():
+            if np.isfinite(times := read(text[:1])).all():
+                times = read(text)
+            if (readable := np.isfinite(times)).all():
+                fitting[spelling] = read
+                self._parts.setdefault(spelling, []).append(times)
+            else:
+                furthest = max(furthest, int(readable.argmin()))
+                self._parts.pop(spelling, None)
+        if not fitting:
+            remedy = f"Write all times alike, or set --time_format, as to {EXAMPLES}."
+            cause = f"does not fit --time_format={self._format}." if self._format else None
+            raise self._error(block, text, furthest, cause or f"is unreadable. {remedy}")
+        self._readings = fitting
+        floats = any(self._parts[name][-1].dtype.kind == "f" for name in fitting.keys() & NUMBERS)
+        if floats and (row := pc.index(pc.match_substring_regex(text, ROUNDED), True).as_py()) >= 0:
+            cause = "was rounded by a spreadsheet. Export the times with every digit."
+            raise self._error(block, text, row, cause)
+
+    def _error(self, block: Block, text: pa.Array, row: int, cause: str) -> UserError:
+        return block.error(row, f"the time {text[row].as_py()[:60]!r} {cause}")
+
+    def finish(self) -> tuple[np.ndarray, int | None, str]:
+        """The times; how many make a second, if they are Unix times; and their spelling."""
+        (spelling, parts), *others = self._parts.items()
+        self._parts = {}
+        for other, own in others:
+            if not all(map(np.array_equal, parts, own)):
+                remedy = f"Set --time_format, as to {EXAMPLES}."
+                raise UserError(
+                    f"{self._name}: times like {self._example!r} could be {spelling} or {other}. "
+                    + ("Write them with no separators." if spelling in NUMBERS else remedy)
+                )
+        times = np.concatenate(parts)
+        if spelling not in NUMBERS:
+            return times, self._per_second or dates.PER_SECOND, spelling
+        per_second = self._per_second or self._unit(times)
+        unit = {value: f"Unix time in {name}" for name, value in UNITS.items()}
+        return times, per_second, unit[per_second] if per_second else "numbers of no known unit"
+
+    def _unit(self, times: np.ndarray) -> int | None:
+        low, high = UNIX_SECONDS
+        latest = times.max()
+        unit = next((unit for unit in UNITS.values() if low <= latest / unit <= high), None)
+        if unit and unit > 1 and times.min() < low * unit:
+            early = times[times < low * unit].max()
+            if any(low <= early / other <= high for other in UNITS.values()):
+                raise UserError(
+                    f"{self._name}: the times {early} and {latest} seem to be in two units. "
+                    "Convert them to one. If they are in one, set --time_format to it."
+                )
+        return unit

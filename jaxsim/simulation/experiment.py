@@ -16,8 +16,9 @@ from jaxsim.recommenders.ranking import Utility, expected_utility
 from jaxsim.simulation import parts
 from jaxsim.simulation.calibration import Calibration, calibrate
 from jaxsim.simulation.keys import Purpose, key_for
+from jaxsim.simulation.loading import HINTS, Data, load_with
 from jaxsim.simulation.metrics import check_finite
-from jaxsim.simulation.protocol import Data, Protocol, load_with, make_protocol
+from jaxsim.simulation.protocol import Protocol, make_protocol
 from jaxsim.simulation.settings import Scope, Settings
 from jaxsim.simulation.source_hash import source_hash
 from jaxsim.simulation.step import Run
@@ -27,8 +28,9 @@ from jaxsim.users.population import draw_groups, group_names, sensitivity
 
 MIN_EPOCHS = 400
 EPOCHS_PER_OPTION = 12  # By then epsilon has halved four times.
-# These only stand for other values, or name a path, or may grow.
-NOT_IDENTITY = ("preset", "recipe", "user_table", "epochs")
+# These only stand for other values, or act through the hashes of the data and the menu.
+ABOUT = ("preset", "recipe", *HINTS, "user_table", "categories", "item_table", "category_column")
+NOT_IDENTITY = (*ABOUT, "epochs")
 CALIBRATED_BY = (
     *("seed", "audit_items", "seen_filter", "cold_start", "eval_negatives"),
     *("calibration_model", "calibration_model_source"),

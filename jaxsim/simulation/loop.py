@@ -16,9 +16,9 @@ from jaxsim.simulation.batch import Batch, default_batch_size, stacking_key
 from jaxsim.simulation.calibration import Calibration
 from jaxsim.simulation.devices import on_device, profiled
 from jaxsim.simulation.experiment import Experiment, make_experiment
-from jaxsim.simulation.metrics import epoch_row
+from jaxsim.simulation.loading import Data, settings_for
+from jaxsim.simulation.metrics import epoch_row, users_kept
 from jaxsim.simulation.progress import Progress
-from jaxsim.simulation.protocol import Data, settings_for
 from jaxsim.simulation.result import Result
 from jaxsim.simulation.settings import Scope
 from jaxsim.simulation.step import Run, initial_state
@@ -38,7 +38,7 @@ def run(
     """Simulates one mechanism, as `jaxsim run` does.
 
     Args:
-        data: `synthetic`, `ml-100k`, `ml-1m`, a path, or what `load` or `synthetic` gave.
+        data: `synthetic`, `ml-100k`, `ml-1m`, a path, a data frame, or what `load` gave.
         out: the run folder, from which the same call resumes. None writes nothing.
         device: `cpu`, `gpu` or `tpu`. None leaves the choice to JAX.
         progress: whether to show the device and a progress bar on standard error.
@@ -80,7 +80,9 @@ def run_many(
                 one.open(own["out"], data, device_name, locks)
         if progress:
             doing = "Resuming" if all(one.rows for one in everyone) else "Compiling and calibrating"
-            tqdm.write(f"Device: {device_name}. {doing}...", file=sys.stderr)
+            protocol = everyone[0].experiment.protocol
+            kept = users_kept(protocol.describe(everyone[0].experiment.uncalibrated.recommender))
+            tqdm.write(f"{kept} Device: {device_name}. {doing}...", file=sys.stderr)
 
         calibrations: dict[Any, Calibration] = {}
         results: dict[int, Result] = {}

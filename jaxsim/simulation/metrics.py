@@ -76,6 +76,11 @@ def epoch_row(run: Run, epoch: int, outcome: Outcome, seconds: float) -> Row:
     return row | {f"{name}_{key}": value for name in groups for key, value in groups[name].items()}
 
 
+def users_kept(summary: Row) -> str:
+    kept, read = summary["users"], summary["users_read"]
+    return f"Users kept: {kept:,} of the log's {read:,} ({kept / read:.0%})."
+
+
 def headline(summary: Row) -> str:
     """What a result is of."""
     every = summary["retrain_every"]

@@ -11,10 +11,10 @@ import numpy as np
 
 from jaxsim.errors import UserError
 from jaxsim.simulation.calibration import Calibration, blank_calibration
-from jaxsim.simulation.experiment import Experiment
+from jaxsim.simulation.experiment import ABOUT, Experiment
 from jaxsim.simulation.folder import RunFolder, open_folder
+from jaxsim.simulation.loading import Data, source_name
 from jaxsim.simulation.metrics import Row
-from jaxsim.simulation.protocol import Data, source_name
 from jaxsim.simulation.result import Result, make_result, save_result
 from jaxsim.simulation.step import Run, State
 
@@ -33,7 +33,7 @@ class Progress:
         """Takes up what `out` holds, and keeps it locked until `locks` closes."""
         experiment, settings = self.experiment, self.experiment.protocol.settings
         about = {"jax": jax.__version__, "device": device, "source": source_name(data)}
-        about |= {name: getattr(settings, name) for name in ("preset", "recipe", "user_table")}
+        about |= {name: getattr(settings, name) for name in ABOUT}
         folder = open_folder(Path(out).expanduser(), experiment.identity, about)
         self.folder = locks.enter_context(folder)
         blank = blank_calibration(experiment.protocol.evaluation)

@@ -1,9 +1,7 @@
-"""From settings to what is measured: the log, the held-out items and the way they are ranked."""
+"""What is measured: the held-out items, and the way they are ranked."""
 
 import dataclasses
 import functools
-import os
-from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -11,67 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.data.events import Events
-from jaxsim.data.log import Log, Rows
-from jaxsim.data.prepare import hold_out, prepare
-from jaxsim.data.sources import Source, read_events, with_profile
-from jaxsim.errors import UserError
+from jaxsim.data.log import Log
+from jaxsim.data.prepare import hold_out
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.negatives import draw_negatives
 from jaxsim.recommenders.training import GradientRecommender, Validation
 from jaxsim.simulation.evaluation import Evaluation
 from jaxsim.simulation.keys import Purpose, key_for
 from jaxsim.simulation.parts import with_array_leaves
-from jaxsim.simulation.settings import Scope, Settings, check_settings
-
-Data = Source | Log
+from jaxsim.simulation.settings import Settings
 
 MAX_REPEAT_SHARE = 0.05
 MAX_ITEMS_RANKED_IN_FULL = 10_000
 DEFAULT_EVAL_NEGATIVES = 1000
-
-
-def load(data: Data = "synthetic", **settings: Any) -> Log:
-    """Reads, filters and orders a log. `settings` are the flags of `jaxsim data`."""
-    return load_with(data, settings_for(data, Scope.DATA, settings))
-
-
-def source_name(data: Data) -> str | None:
-    """What `--data` would be. Events made in memory have no name."""
-    if isinstance(data, Log):
-        return data.source
-    return os.fspath(data) if isinstance(data, str | os.PathLike) else None
-
-
-def settings_for(data: Data, scope: Scope, given: Mapping[str, Any]) -> Settings:
-    """A log that is already loaded brings its own data settings."""
-    checked = check_settings(scope, given)
-    fixed = data.prepared_with if isinstance(data, Log) else {}
-    for name, value in fixed.items():
-        if checked.get(name, value) != value:
-            raise UserError(
-                f"This log was loaded with {name}={value!r}, but the settings or their preset ask "
-                f"for {checked[name]!r}. Give jaxsim.load the same ones."
-            )
-    return Settings(**checked | fixed)
-
-
-def load_with(data: Data, settings: Settings) -> Log:
-    if isinstance(data, Log):
-        return data
-    if not isinstance(data, str | os.PathLike | Rows):
-        raise UserError(f"The data must be a name, a path or a log, not a {type(data).__name__}.")
-    rows = read_events(data)
-    if settings.profiles:
-        rows = with_profile(rows, data, settings.user_table, settings.profile_columns)
-    log = prepare(
-        rows if settings.profiles else dataclasses.replace(rows, profile={}),
-        min_user_events=settings.min_user_events,
-        min_item_events=settings.min_item_events,
-        ties=settings.ties,
-        max_users=settings.max_users,
-    )
-    prepared_with = settings.within(Scope.LOG)
-    return dataclasses.replace(log, prepared_with=prepared_with, source=source_name(data))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,6 +62,9 @@ class Protocol:
 def make_protocol(log: Log, settings: Settings) -> Protocol:
     histories, held_out = hold_out(log, 1 + settings.audit_items)
     seen_filter, negatives, notes = settings.seen_filter, settings.eval_negatives, []
+    if log.reading.get("guessed"):
+        taken = ", ".join(f"{role}: {label}" for role, label in log.reading["columns"].items())
+        notes.append(f"The log has no header, and was read as {taken}.")
     if dropped := log.num_users - histories.num_users:
         notes.append(
             f"Users dropped for having no history before their held-out events: {dropped}."

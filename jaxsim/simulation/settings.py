@@ -82,6 +82,7 @@ def _switch(value: Any) -> bool:
 
 NAMES = Kind("names with / between, as in age/sex", _names)
 PATH = Kind("a path", os.fspath)
+TEXT = Kind("text", lambda value: str(_checked(value, isinstance(value, str | int))))
 PER_GROUP = Kind(
     f"up to {MAX_GROUPS} numbers from 0 to 1e9 with / between, as in 0/1/10", _per_group
 )
@@ -92,6 +93,10 @@ PART = Kind("a name, or module:name", lambda value: value)  # `parts` looks it u
 def _setting(scope: Scope, kind: Kind, default: Any, meaning: str) -> Any:
     metadata = {"scope": scope, "kind": kind, "meaning": meaning}
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def _column(of: str) -> Any:
+    return _setting(Scope.LOG, TEXT, None, f"The column of {of}: its name, or its number from 1.")
 
 
 def _model(kind: Kind, meaning: str) -> Any:
@@ -108,6 +113,19 @@ class Settings:
         None,
         "paper stands for --audit_items=0 --ties=file --cold_start=model, and paper_yelp adds "
         "--eval_negatives=1000 --max_users=8338. A flag beside it wins.",
+    )
+    user_column: str | None = _column("users")
+    item_column: str | None = _column("items")
+    time_column: str | None = _column("times")
+    time_format: str | None = _setting(
+        Scope.LOG,
+        TEXT,
+        None,
+        "How times are written, where their values cannot tell: s, ms, us, ns, or a pattern of "
+        "Python's strptime, such as %d/%m/%Y.",
+    )
+    in_order: bool = _setting(
+        Scope.LOG, SWITCH, False, "The rows run from oldest to newest, so no times are needed."
     )
     min_user_events: int = _setting(Scope.LOG, whole(0), 41, "Drop users with fewer events.")
     min_item_events: int = _setting(Scope.LOG, whole(0), 6, "Drop items with fewer events.")
@@ -127,11 +145,21 @@ class Settings:
         Scope.LOG,
         PATH,
         None,
-        "A CSV of attributes, with a row a user. By default MovieLens's own. Implies --profiles.",
+        "A table of attributes, with a row a user. By default the log's own. Implies --profiles.",
     )
     profile_columns: tuple[str, ...] | None = _setting(
         Scope.LOG, NAMES, None, "The attributes to use. By default all. Implies --profiles."
     )
+    categories: bool = _setting(
+        Scope.LOG, SWITCH, False, "Read items' categories, for a mechanism."
+    )
+    item_table: str | None = _setting(
+        Scope.LOG,
+        PATH,
+        None,
+        "A table of categories, by item. By default the log's own. Implies --categories.",
+    )
+    category_column: str | None = _column("categories in the item table")
     audit_items: int = _setting(
         Scope.DATA, whole(0, 1), 1, "Also hold out an item that pays no reward."
     )
@@ -249,7 +277,10 @@ def cast(name: str, kind: Kind, value: Any) -> Any:
     try:
         return None if value is None else kind.cast(value)
     except (TypeError, ValueError):
-        raise UserError(f"--{name} must be {kind.expected}, not {value!r}.") from None
+        given = (
+            "a table, which only jaxsim.load takes" if hasattr(value, "columns") else repr(value)
+        )
+        raise UserError(f"--{name} must be {kind.expected}, not {given}.") from None
 
 
 def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -262,6 +293,8 @@ def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
             checked[name] = cast(name, fields[name].metadata["kind"], value)
     if checked.keys() & {"user_table", "profile_columns"}:
         checked.setdefault("profiles", True)
+    if checked.keys() & {"item_table", "category_column"}:
+        checked.setdefault("categories", True)
     preset = PRESETS.get(checked.get("preset", ""), {})
     return {name: value for name, value in preset.items() if name in fields} | checked
 

@@ -14,9 +14,10 @@ from jaxsim.recommenders.ranking import expected_utility
 from jaxsim.simulation.calibration import fit_everything
 from jaxsim.simulation.devices import on_device, profiled
 from jaxsim.simulation.evaluation import Evaluation
+from jaxsim.simulation.loading import Data, load_with, settings_for
 from jaxsim.simulation.metrics import check_finite, ndcg_columns
 from jaxsim.simulation.parts import find_recommender, name_of
-from jaxsim.simulation.protocol import Data, load_with, make_protocol, settings_for
+from jaxsim.simulation.protocol import make_protocol
 from jaxsim.simulation.settings import Scope
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxsim.errors import UserError
+from jaxsim.simulation.experiment import ABOUT
 from jaxsim.simulation.folder import EPOCHS, parse_rows, read_settings
 from jaxsim.simulation.result import USERS, stored_summary
 from jaxsim.simulation.settings import as_text
@@ -148,7 +149,7 @@ def _label(name: str, value: Any) -> Any:
 def _run_command(run: StoredRun) -> str:
     header = run.header or {}
     given = {name: value for name, value in header["settings"].items() if name in FIELDS}
-    given |= {name: header.get(name) for name in ("recipe", "user_table")}
+    given |= {name: header.get(name) for name in ABOUT if name != "preset"}
     given |= {"epochs": run.epochs_done or None}
     usual = {name: FIELDS[name].default for name in FIELDS}
     stated = {name: v for name, v in given.items() if as_text(v) != as_text(usual[name])}

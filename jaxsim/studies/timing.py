@@ -15,7 +15,7 @@ from jaxsim.recommenders.base import Model
 from jaxsim.recommenders.training import GradientRecommender
 from jaxsim.simulation.batch import Batch
 from jaxsim.simulation.experiment import make_experiment
-from jaxsim.simulation.protocol import settings_for
+from jaxsim.simulation.loading import settings_for
 from jaxsim.simulation.settings import Scope
 from jaxsim.simulation.step import Run, choose, disclose, initial_state, step
 from jaxsim.studies.flops import count_flops

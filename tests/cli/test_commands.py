@@ -44,6 +44,7 @@ def test_run_gives_the_librarys_numbers_as_json_and_as_a_table(output):
         assert found[name] == expected[name]
     assert found["groups"] == expected["groups"]
     assert found["groups"]["non_sensitive"]["disclosed_events"] == 1
+    assert "Users kept: 30 of the log's 30" in output(*arguments)
     assert re.search(rf"everyone +30 +{100 * found['ndcg']:.1f} ", output(*arguments))
 
 

@@ -24,6 +24,12 @@ def test_a_filter_that_leaves_nothing_gives_the_counts_and_flags():
         log_of("u,a,1 / u,b,2", min_user_events=3)
 
 
+def test_a_filter_that_leaves_too_few_says_what_would_stay():
+    rows = [f"{user},{item},{item}" for user in range(100) for item in range(50 if user < 9 else 5)]
+    with pytest.raises(jaxsim.UserError, match=r"100 users.*: 9 users.*5 and 5, 100 users would"):
+        log_of(" / ".join(rows), min_user_events=41, min_item_events=6)
+
+
 @pytest.mark.parametrize("ties", ["random", "file"])
 def test_exact_duplicates_go_and_later_visits_stay(ties):
     log = log_of("u,a,1 / u,b,1 / u,a,1 / u,a,2", ties=ties)
@@ -71,5 +77,5 @@ def test_a_synthetic_log_has_the_size_asked_for_and_follows_its_seed():
 
 
 def test_a_loaded_log_refuses_other_data_settings():
-    with pytest.raises(jaxsim.UserError, match="loaded with ties='random'"):
+    with pytest.raises(jaxsim.UserError, match="prepared with ties=random"):
         jaxsim.train(jaxsim.load("synthetic"), preset="paper")

@@ -1,15 +1,19 @@
 import gzip
 import io
-import random
+import json
+import os
 import tarfile
 import zipfile
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from support import UNFILTERED, log_of, sequences
+from support import UNFILTERED, command, log_of, sequences, succeed
 
 import jaxsim
-from jaxsim.data import files, json_lines
+from jaxsim.data.tables import limits, text
 
 EVENTS = [("1", "10", "100"), ("1", "20", "9"), ("2", "10", "10")]
 EXPECTED = {"1": ["20", "10"], "2": ["10"]}
@@ -44,6 +48,7 @@ REVIEWS = "".join(
 CSV = lines("{},{},{}\n", "user,item,time\n")
 U_DATA = lines("{}\t{}\t5\t{}\n")
 RATINGS = lines("{}::{}::5::{}\n")
+FRAME = pd.DataFrame(np.array(EVENTS, int), columns=["userId", "item", "time"])
 GOOD = {
     "u.data": U_DATA,
     "ratings.dat": RATINGS,
@@ -63,36 +68,73 @@ GOOD = {
     f"{YELP}.gz": gzip.compress(REVIEWS),
     "yelp.zip": zipped({YELP: REVIEWS, "yelp_academic_dataset_tip.json": b""}),
     "windows.json": b"\xef\xbb\xbf" + REVIEWS.replace(b"}\n", b"}\r\n \r\n").rstrip(),
+    "bare.csv": lines("{},{},{}\n"),
+    "bare.txt": lines("{} {} {}\r"),
+    "rated.tsv": lines("{}\t{}\t4.5\t{}\n"),
+    "a.inter": lines("{}\t{}\t{}\n", "user_id:token\titem_id:token\ttimestamp:float\n"),
+    "shop.csv": lines("{2}|{1}|{0}\n", "created_at|Product-ID|customer_id\n"),
+    "excel.csv": lines("{};{};{};é;\r\n", "sep=;\r\nUSER;ITEM;TIME;x;\r\n").replace(
+        b"\xc3\xa9", b"\xe9"
+    ),
+    "unicode.txt": CSV.decode().replace(",", "\t").encode("utf-16"),
+    "spaced.csv": CSV.replace(b"\n", b"\r\r\n"),
+    "joined.csv": b"\xef\xbb\xbf" + CSV + b"\xef\xbb\xbf" + CSV,
+    "margin.csv": lines("{},{},{},\n", "user,item,time\n"),
+    "reviews.csv": lines('"{}",{},{},"a ""b"",\n\nc,d,7,e"\n', 'user,item,time,"long\nname"\n'),
+    "inches.tsv": lines('{}\t{}\t{}\t"Heat" at 5"\n', "user\titem\ttime\tnote\n") + b"\t\n",
+    "unpacked.csv.gz": CSV,
+    "a.parquet": FRAME.to_parquet(),
+    "parquet.zip": zipped({"a.parquet": FRAME.to_parquet()}),
+    "wide.json": REVIEWS.decode().encode("utf-16"),
+    "mixed.jsonl": lines('{{"item": {1}.0, "user": "{0}", "time": {2}}}\n').replace(b'"2"', b"2"),
     "numbers.jsonl": lines('{{"item": {1}, "user": {0}, "timestamp": {2}}}\n'),
 }
 BAD = {
     "empty.csv": (b"", "is empty"),
     "header.csv": (b"user,item,time\n", "no events"),
-    "bare.csv": (lines("{},{},{}\n"), "no header"),
+    "names.csv": (lines("{},{},{}\n", "who,what,when\n"), "It has who, what, when. Set --user_c"),
+    "timeless.csv": (b"user,item,rating\n1,2,3\n", "--time_column, or --in_order"),
+    "pairs.txt": (b"1 2\n1 3\n", "--time_column, or --in_order"),
+    "ratings.txt": (b"".join(b"%d,%d,4\n" % (i % 9, i) for i in range(60)), "looks like ratings"),
+    "places.tsv": (
+        b"0\t2010-10-19T23:55:27Z\t30.2\t-97.7\t22847\n" * 2,
+        "no header.*--time_column",
+    ),
+    "sorted.csv": (b"1,10,5\n" + CSV, "line 1: a row stands above the header"),
+    "only_rating.csv": (b"user,item,time,rating\nu,a,1,2\n,,,5\n", "line 3: no user"),
+    "after_break.csv": (b'user,item,time,x\nu,a,1,"\n"\nu,b,,\n', "line 4: no time"),
+    "reopened.csv": (b'user,item,time,x\nu,a,1,"a\nu,b,2,x\nu,c,3,"c"\n', "line 2.*never closed"),
+    "cut_quote.csv": (CSV + b'3,4,"15', "line 5.*never closed"),
+    "isbn.csv": (CSV + b"3,9.78031E+12,5\n", "rounded by a spreadsheet"),
+    "book.xlsx": (zipped({"xl/workbook.xml": CSV}), "workbook as CSV"),
+    "cut.parquet": (FRAME.to_parquet()[:-9], "damaged"),
+    "coarse.parquet": ((FRAME + 2**30).astype("float32").to_parquet(), "row 1.*lost digits"),
+    "gap.parquet": (FRAME.replace(20, np.nan).to_parquet(), "row 2: no item"),
     "twice.csv": (b"user,item,time,timestamp\n1,2,3,4\n", "two columns"),
     "short.csv": (CSV + b"\n3,4", "line 6.*too few"),
     "long.csv": (CSV + b"3,4,5,6\n", "line 5.*too many"),
     "hole.csv": (CSV + b" \n3,,4\n", "line 6: no item"),
     "word.csv": (CSV + b"3,4,soon\n3,4,5\n", "line 5.*'soon'"),
-    "nan.csv": (CSV + b"3,4,nan\n", "line 5.*finite"),
-    "local.csv": (b"user,item,time\nu,a,01/02/2024\n", "line 2.*ISO"),
+    "nan.csv": (CSV + b"3,4,nan\n", "line 5.*'nan' is unreadable"),
+    "local.csv": (
+        b"user,item,time\nu,a,01/02/2024\n",
+        "day first or dates, month first. Set --time_format",
+    ),
     "rounded.csv": (b"user,item,time\nu,a,1.5463E+12\n", "rounded"),
     "quote.csv": (b'user,item,time,note\nu,a,1,"open\nu,b,2,x\n', "never closed"),
-    "latin.csv": (CSV + b"\xe9,4,5\n", "UTF-8"),
     "cut.csv.gz": (gzip.compress(CSV)[:-9], "damaged"),
     "checksum.csv.gz": (gzip.compress(CSV)[:-8] + bytes(8), "damaged"),
     "cut.zip": (GOOD["ml-100k.zip"][:-30], "damaged"),
     "two.zip": (zipped({"a.csv": CSV, "b.csv": CSV}), "a.csv, b.csv"),
     "empty.json": (b"\n \n", "is empty"),
     "cut.json": (REVIEWS[:-9], "line 3.*not one JSON object"),
-    "keyless.json": (REVIEWS + b'\n{"user_id": "3", "date": "2020-01-01"}', "line 5.*business_id"),
+    "keyless.json": (REVIEWS + b'\n{"user_id": "3", "date": "2020-01-01"}', "line 5: no item"),
     "joined.json": (REVIEWS + REVIEWS.replace(b"}\n", b"}"), "line 4"),
-    "latin.json": (REVIEWS + REVIEWS.replace(b'"20"', b'"\xe9"'), "line 5.*UTF-8"),
+    "bare.json": (REVIEWS + b"{}", "line 4: no user"),
     "blank.json": (REVIEWS.replace(b'"2"', b'""'), "line 3: no user"),
     "undated.json": (REVIEWS.replace(b"1970-01-01 00:00:10", b"soon"), "line 3.*'soon'"),
-    "array.json": (b"[\n" + REVIEWS + b"]", "line 1 is no JSON object"),
-    "wide.json": (REVIEWS.decode().encode("utf-16"), "UTF-8"),
-    "user.json": (b'{"user_id": "1", "name": "A"}', "review file"),
+    "array.json": (b"[\n" + REVIEWS + b"]", "line 1.*one object a line"),
+    "user.json": (b'{"user_id": "1", "name": "A"}', "It has user_id, name. Set --item_column"),
     "review.json": (tarred(REVIEWS), "tar archive"),
     "yelp_dataset.tgz": (gzip.compress(tarred(REVIEWS)), "tar archive"),
     "u.data": (U_DATA + b"3\t4", "line 4.*too few"),
@@ -116,63 +158,120 @@ def test_a_damaged_file_is_refused_with_its_cause(tmp_path, name):
         jaxsim.load(tmp_path / name, **UNFILTERED)
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["u.data", "titled.csv", "a.csv.gz", "ml-100k.zip", YELP])
-def test_random_damage_gives_a_log_or_a_plain_error(tmp_path, name):
-    damage, refused = random.Random(0), 0
-    for _ in range(300):
-        content = bytearray(GOOD[name])
-        start = damage.randrange(len(content))
-        content[start : start + damage.choice([0, 1, 1, 9])] = damage.randbytes(1)
-        (tmp_path / name).write_bytes(content)
-        try:
-            log = jaxsim.load(tmp_path / name, **UNFILTERED)
-        except jaxsim.UserError:
-            refused += 1
-        else:  # A checksum leaves no room for another log.
-            assert not name.endswith((".gz", ".zip")) or sequences(log) == EXPECTED
-    assert refused > 100
+@pytest.mark.parametrize(
+    "frame",
+    [
+        FRAME,
+        FRAME.astype(float).reindex([0, 7, 1, 2]),
+        FRAME.astype(str).astype("category").assign(anything=[1, "a", {}]),
+        FRAME.set_index(["userId", "time"]),
+        FRAME.assign(
+            time=pd.to_datetime(FRAME.time, unit="s", utc=True).dt.tz_convert("Asia/Tokyo")
+        ),
+        pl.from_pandas(FRAME).cast({"userId": pl.String, "time": pl.UInt16}),
+        pl.from_pandas(FRAME).cast(pl.String).cast(pl.Categorical),
+        pa.table(FRAME),
+        pa.table(FRAME).to_reader(1),
+    ],
+    ids=lambda frame: type(frame).__module__,
+)
+def test_a_data_frame_gives_the_same_log(frame):
+    expected = log_of(" / ".join(map(",".join, EVENTS))).fingerprint()
+    assert jaxsim.load(frame, **UNFILTERED).fingerprint() == expected
 
 
-def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 1000)
-    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CSV * 100))
-    with pytest.raises(jaxsim.UserError, match="1,000 bytes, the limit"):
-        jaxsim.load(tmp_path / "a.csv.gz")
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (FRAME.assign(item=[1, "a", 2]), "mixed kinds"),
+        (FRAME.assign(item=[{"a": 1}] * 3), "item is no text"),
+        (FRAME[:0], "no events"),
+        ([1, 2], "not a list"),
+    ],
+)
+def test_a_faulty_frame_is_refused(data, cause):
+    with pytest.raises(jaxsim.UserError, match=cause):
+        jaxsim.load(data)
 
 
-def test_reviews_stream_in_blocks_and_their_text_counts_toward_no_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_lines, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(json_lines, "MAX_LINE_BYTES", 5000)
-    monkeypatch.setattr(files, "MAX_BYTES", 10_000)
-    file, wordy = tmp_path / YELP, REVIEWS.replace(b'"text":"', b'"text":"' + b"x" * 4000)
-    file.write_bytes((REVIEWS + wordy) * 20)
-    assert sequences(jaxsim.load(file, **UNFILTERED)) == EXPECTED
-    for content, cause in [
-        ((REVIEWS + b"\n") * 50 + b"{", "line 201"),
-        (REVIEWS * 200, "10,000 bytes of ids and times"),
-        (REVIEWS + b"x" * 9000, "line 4: over 5,000 bytes"),
-    ]:
-        file.write_bytes(content)
-        with pytest.raises(jaxsim.UserError, match=cause):
-            jaxsim.load(file, **UNFILTERED)
+@pytest.mark.parametrize(
+    ("header", "flags"),
+    [
+        ("A title\nwhen,what,Who am I\n", ("who am i", "what", "when")),
+        ("when,what,who\n", (3, 2, 1)),
+        ("", ("3", "2", "1")),
+        ("time,user,item\n", ("item", "user", None)),
+    ],
+)
+def test_flags_name_or_number_the_columns(tmp_path, header, flags):
+    (file := tmp_path / "a.csv").write_bytes(lines("{2},{1},{0}\n", header))
+    flags = dict(zip(["user_column", "item_column", "time_column"], flags, strict=True))
+    assert sequences(jaxsim.load(file, **UNFILTERED | flags)) == EXPECTED
+    with pytest.raises(jaxsim.UserError, match="no --user_column=4"):
+        jaxsim.load(file, **flags | {"user_column": 4})
+
+
+def test_rows_in_order_need_no_times(tmp_path):
+    (file := tmp_path / "a.csv").write_text("user,item\nu,b\nv,a\nu,a\nu,b\n")
+    log = jaxsim.load(file, in_order=True, **UNFILTERED)
+    assert (sequences(log), log.dated) == ({"u": ["b", "a", "b"], "v": ["a"]}, False)
+
+
+def test_a_path_is_taken_literally_and_text_is_read_in_the_c_locale(tmp_path):
+    (folder := tmp_path / "user=9").mkdir()
+    (folder / "a1.csv").write_bytes(CSV)
+    (folder / "a[1].csv").write_text("item,time,user\n東京,1,=1+1\né,2,<b>\n", "utf-8")
+    flags = [f"--{name}={value}" for name, value in UNFILTERED.items()]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = command("data", f"--data={folder / 'a[1].csv'}", *flags)
+    assert "=1+1" in succeed(arguments, env=os.environ | locale).stdout
+    FRAME.to_parquet(folder / "a[1].parquet")
+    assert sequences(jaxsim.load(folder / "a[1].parquet", **UNFILTERED)) == EXPECTED
+    found = json.loads(json.dumps(jaxsim.describe(jaxsim.load(folder / "a[1].csv", **UNFILTERED))))
+    assert found["first_rows"][0] == {"user": "=1+1", "item": "東京", "time": "1"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "item", ["é", "Größe", "€5 “x”", "ÀÉÎ-<=>", "isnia🎉", "Привет", "x東京_#"]
+)
+def test_ids_come_out_unchanged_in_each_encoding(tmp_path, encoding, item):
+    item = item.encode(encoding, "replace").decode(encoding)
+    (tmp_path / "a.csv").write_text(f"user,item,time\n-3s52C4,{item},1\n", encoding)
+    assert sequences(jaxsim.load(tmp_path / "a.csv", **UNFILTERED)) == {"-3s52C4": [item]}
+
+
+@pytest.mark.parametrize("name", [YELP, "reviews.csv", "unicode.txt", "spaced.csv"])
+def test_blocks_may_end_anywhere(tmp_path, monkeypatch, name):
+    (tmp_path / name).write_bytes(GOOD[name])
+    monkeypatch.setattr("jaxsim.data.event_table.BATCH_BYTES", 0)
+    monkeypatch.setattr(text, "HEAD_BYTES", 64)
+    for size in range(30, 130, 3):
+        monkeypatch.setattr(text, "BLOCK_CHARACTERS", size)
+        assert sequences(jaxsim.load(tmp_path / name, **UNFILTERED)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("what", "name", "content"),
+    [
+        ("rows", "a.csv", CSV + b"\n" * 3000),
+        ("rows", "a.parquet", pd.concat([FRAME] * 999).to_parquet()),
+        ("columns", "a.csv", b"user,item,time" + b"," * 2000 + b"\n"),
+        ("characters in a line", "a.json.gz", gzip.compress(REVIEWS + b"x" * 9000)),
+        ("bytes unpacked", "a.csv.gz", gzip.compress(CSV * 200)),
+        ("bytes unpacked", "a.zip", zipped({"a.csv": CSV * 200})),
+        ("bytes of distinct ids", "a.csv", CSV + b"".join(b"%d,a,1\n" % u for u in range(900))),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, what, name, content):
+    monkeypatch.setitem(limits.MAXIMA, what, 2000)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 1000)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(jaxsim.UserError, match=f"over 2,000 {what}, the limit"):
+        jaxsim.load(tmp_path / name)
 
 
 def test_ids_are_text():
     log = log_of("7,007,1 / 7,7,2 / NA,034545104X,3 / NA,7,4 / #x,0,1")
     assert sequences(log) == {"7": ["007", "7"], "NA": ["034545104X", "7"], "#x": ["0"]}
-
-
-@pytest.mark.parametrize(
-    ("earlier", "later"),
-    [
-        ("1546300801", "1546300802"),
-        ("1546300801000", "1546300801001"),
-        ("1546300801000000000", "1546300801000000001"),
-        ("9", "10"),
-        ("2023-12-31", "2024-01-01 00:00:01"),
-        ("2024-01-01T12:00+05:00", "2024-01-01T08:00Z"),
-    ],
-)
-def test_times_order_events(earlier, later):
-    assert sequences(log_of(f"u,B,{later} / u,A,{earlier}", ties="file")) == {"u": ["A", "B"]}

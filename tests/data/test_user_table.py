@@ -1,6 +1,7 @@
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import UNFILTERED
 
@@ -15,17 +16,19 @@ GOOD = {
     "titled, with empty rows": "Users\n\n" + TABLE + "\n,,\n",
     "reordered": "Zip, User ID ,AGE\nT8H1N, 2 ,53\n05201,1,24\n",
     "with an index and a margin": ",user,age,zip,\n0,1,24,05201,\n1,2,53,T8H1N,\n",
+    "as JSON Lines": '{"id": 1, "age": 24, "zip": "05201"}\n{"id": 2, "age": 53.0, "zip": "T8H1N"}',
+    "RecBole's": TABLE.replace("user,age,zip", "user_id:token,age:token,zip:token"),
     "with a repeated row": TABLE + "1,24,05201\n",
     "with an empty column and user": "user,age,zip,note\n1,24,05201,\n2,53,T8H1N,\n007,,,\n",
 }
 BAD = {
     "": "is empty",
     "1,24\n2,53\n": "no header like user,age,city",
-    "user,age\n": "none of the log's users",
+    "user,age\n": "no rows",
     "user,age\n1.0,24\n": "none of the log's users, such as '1'",
     "user,age\n1,\n": "0 attributes",
     "user,age,Age\n1,24,25\n": "two columns",
-    TABLE + "1,25,05201\n": "lines 2 and 5: user '1' has two values of age",
+    TABLE + "1,25,05201\n": "line 5: user '1' has another age than in line 2",
     TABLE + ",25,05201\n": "line 5: no user",
     TABLE + "3,2": "line 5.*too few",
 }
@@ -62,6 +65,13 @@ def test_columns_can_be_picked_and_profiles_turned_off(load):
     assert attributes(load(TABLE, profile_columns="ZIP")) == {"zip": EXPECTED["zip"]}
     assert load(TABLE, profiles=False).profile == {}
     assert load(TABLE).fingerprint() != load(TABLE.replace("24", "25")).fingerprint()
+
+
+def test_a_data_frame_serves_as_the_table(load, tmp_path):
+    frame = pd.DataFrame(
+        {"user": [1, 2, 3], "age": [24, 53, None], "zip": ["05201", "T8H1N", None]}
+    )
+    assert attributes(jaxsim.load(tmp_path, user_table=frame, **UNFILTERED)) == EXPECTED
 
 
 def test_values_are_numbered_apart_for_each_attribute(load):

@@ -5,7 +5,7 @@ from support import NO_TRAINING, ROOT, SMALL_LOG, simulate
 
 import jaxsim
 from jaxsim.cli.main import execute
-from jaxsim.studies.paper import beside, reproduce, values
+from jaxsim.studies.paper import reproduce, values
 from jaxsim.studies.paper.studies import STUDIES
 
 
@@ -75,7 +75,7 @@ def test_a_table_has_our_value_the_papers_and_the_gap(tmp_path, in_process, monk
     other = table4()
     assert "NDCG paper" not in other["rows"][0] and "did not use this data" in other["notes"][0]
 
-    monkeypatch.setitem(values.TABLE_1, "ml-100k", beside.sizes(log))
+    monkeypatch.setitem(values.TABLE_1, "ml-100k", log.sizes)
     found, ours = table4(), simulate(log, preset="paper", epochs=2).summary["ndcg"]
     row, added = found["rows"][3], found["rows"][7]
     assert (row["mechanism"], row["group"], row["NDCG"]) == ("latest:4", "everyone", ours)

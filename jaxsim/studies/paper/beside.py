@@ -23,19 +23,15 @@ HEADINGS = {
 }
 
 
-def sizes(log: Log) -> dict[str, int]:
-    return {"users": log.num_users, "items": log.num_items, "events": log.num_events}
-
-
 def papers_data(log: Log, preset: str | None) -> str | None:
     """`ml-100k`, known by its sizes; `yelp`, on the user's word; or None."""
-    if sizes(log) == values.TABLE_1["ml-100k"]:
+    if log.sizes == values.TABLE_1["ml-100k"]:
         return "ml-100k"
     return "yelp" if preset == "paper_yelp" else None
 
 
 def data_rows(log: Log, data: str | None) -> Rows:
-    ours, theirs = (_with_density(own) for own in (sizes(log), values.TABLE_1.get(data or "")))
+    ours, theirs = (_with_density(own) for own in (log.sizes, values.TABLE_1.get(data or "")))
     return [{"Size": name} | _cells("Ours", ours[name], theirs.get(name), "") for name in ours]
 
 

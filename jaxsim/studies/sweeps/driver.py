@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from jaxsim.errors import UserError
 from jaxsim.simulation.devices import on_device
+from jaxsim.simulation.loading import Data
 from jaxsim.simulation.progress import Progress
-from jaxsim.simulation.protocol import Data
 from jaxsim.simulation.step import initial_state
 from jaxsim.studies.sweeps.calibrations import Calibrations
 from jaxsim.studies.sweeps.estimate import estimate

@@ -14,6 +14,7 @@ from jaxsim.simulation.settings import (
     PART,
     PATH,
     PER_GROUP,
+    TEXT,
     Scope,
     Settings,
     as_text,
@@ -94,7 +95,7 @@ def values_of(name: str, value: Any) -> dict[Any, Any]:
 
 def _listed(kind: Any, value: Any) -> list[Any]:
     if isinstance(value, str):
-        return [value] if kind is PATH else [word.strip() for word in value.split(",")]
+        return [value] if kind in (PATH, TEXT) else [word.strip() for word in value.split(",")]
     if not isinstance(value, Iterable):
         return [value]
     values = list(value)

@@ -14,7 +14,7 @@ from jaxsim.errors import UserError
 from jaxsim.simulation.batch import stacking_key
 from jaxsim.simulation.experiment import Experiment, make_experiment
 from jaxsim.simulation.folder import IMPLIED, epochs_done
-from jaxsim.simulation.protocol import Data, load_with, settings_for
+from jaxsim.simulation.loading import Data, load_with, settings_for
 from jaxsim.simulation.result import stored_summary
 from jaxsim.simulation.settings import Scope, Settings
 from jaxsim.studies.sweeps.grid import Point

@@ -5,6 +5,7 @@ import dataclasses
 import os
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,9 +18,10 @@ from jaxsim.data.log import Log
 from jaxsim.errors import UserError
 from jaxsim.simulation.batch import default_batch_size
 from jaxsim.simulation.devices import on_device
+from jaxsim.simulation.loading import Data, source_name
 from jaxsim.simulation.loop import Folder, progress_bar
-from jaxsim.simulation.protocol import Data, source_name
-from jaxsim.simulation.settings import cast, real, whole
+from jaxsim.simulation.metrics import users_kept
+from jaxsim.simulation.settings import Settings, cast, real, whole
 from jaxsim.studies.study import Study, read_study
 from jaxsim.studies.sweeps import manifest
 from jaxsim.studies.sweeps.cluster import Cluster
@@ -29,6 +31,7 @@ from jaxsim.studies.sweeps.plan import Job, batches, plan
 from jaxsim.studies.sweeps.workers import Cores, ThisProcess, Workers, default_processes
 
 TLS = ("tls_ca_file", "tls_cert", "tls_key")
+START_AND_REPORT_SECONDS = 10  # roughly: imports here and in the workers, and the figures
 
 
 @dataclasses.dataclass
@@ -91,7 +94,8 @@ def estimate(data: Data = "synthetic", *, out: Folder = None, **keywords: Any) -
 
 def describe(words: list[str], data: Data, grid: dict[str, Any]) -> str:
     prepared = data.prepared_with if isinstance(data, Log) else {}
-    return command_line(words, source_name(data), prepared | grid)
+    changed = {name: own for name, own in prepared.items() if own != getattr(Settings, name)}
+    return command_line(words, source_name(data), changed | grid)
 
 
 def run_points(
@@ -109,8 +113,11 @@ def run_points(
 def try_points(
     data: Data, points: Sequence[Point], out: Folder, options: Options
 ) -> dict[str, Any]:
+    began = time.perf_counter()
     with _prepared(data, points, _path(out), options) as (jobs, workers, size):
+        loading = time.perf_counter() - began
         found = _drive(data, jobs, workers, size, None, options, lambda: None)
+    found["hours"] += (loading + START_AND_REPORT_SECONDS) / 3600
     runs = [
         point.labels | {"epochs": job.epochs, "done": job.done, "error": job.error}
         for point, job in zip(points, jobs, strict=True)
@@ -163,7 +170,8 @@ def _drive(
     if options.progress and left:
         doing = "Trying each kind" if out is None else "Compiling and calibrating"
         counts = f"Runs to do: {sum(map(len, left))} of {len(distinct)}"
-        tqdm.write(f"{counts}. Workers: {workers.capacity()}. {doing}...", file=sys.stderr)
+        kept = users_kept({"users": jobs[0].log.num_users, "users_read": jobs[0].log.users_read})
+        tqdm.write(f"{kept} {counts}. Workers: {workers.capacity()}. {doing}...", file=sys.stderr)
     done, total = (sum(getattr(job, name) for job in distinct) for name in ("done", "epochs"))
     shown = options.progress and out is not None and bool(left)
     with progress_bar("sweep", done, total, shown, smoothing=0) as bar:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import lzma
 import tarfile
 import zipfile
 import zlib
@@ -9,10 +10,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from jaxsim.data.tables import limits
 from jaxsim.errors import UserError
 
-MAX_BYTES = 2 * 2**30
 TAR_MARK = slice(257, 265)
+GZIP_MARK = b"\x1f\x8b"
+DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 # A folder or zip, and the names in it -> the name of the file to open
 Picker = Callable[[Path, list[str]], str]
@@ -23,8 +26,8 @@ def is_container(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def open_file(path: Path, pick: Picker) -> Iterator[tuple[str, IO[bytes]]]:
-    """The name and the unpacked content of the file at or in `path`."""
+def open_file(path: Path, pick: Picker) -> Iterator[tuple[str, IO[bytes], bytes]]:
+    """The name of the file at or in `path`, its unpacked content, and how that starts."""
     try:
         with contextlib.ExitStack() as stack:
             if path.is_dir():
@@ -34,30 +37,26 @@ def open_file(path: Path, pick: Picker) -> Iterator[tuple[str, IO[bytes]]]:
                 archive = stack.enter_context(zipfile.ZipFile(path))
                 member = pick(path, _visible(archive.namelist()))
                 name, stream = f"{path}/{member}", stack.enter_context(archive.open(member))
+                limits.check("bytes unpacked", archive.getinfo(member).file_size, name)
             else:
                 name, stream = str(path), stack.enter_context(path.open("rb"))
-            if name.lower().endswith((".gz", ".tgz")):
+                limits.check("bytes unpacked", path.stat().st_size, name)
+            if stream.peek(2).startswith(GZIP_MARK):
                 stream = stack.enter_context(gzip.open(stream))
-            if stream.peek(tarfile.BLOCKSIZE)[TAR_MARK] in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC):
+            start = stream.peek(tarfile.BLOCKSIZE)
+            if start[TAR_MARK] in (tarfile.POSIX_MAGIC, tarfile.GNU_MAGIC):
                 raise UserError(f"{name} is a tar archive. Unpack it, and pass what it holds.")
-            yield name, stream
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            yield name, stream, start
+    except DAMAGE as error:
         raise UserError(f"{path} is damaged or cut short ({error}). Get a new copy.") from error
-    except (OSError, RuntimeError) as error:  # zipfile's RuntimeError: a password, or a method
+    # zipfile's RuntimeError is for a password or a method, and its UnicodeError for a name.
+    except (OSError, RuntimeError, UnicodeError) as error:
         raise UserError(f"Cannot read {path} ({error}). Pass a copy that you can open.") from error
 
 
-def read_whole(stream: IO[bytes], name: str) -> bytes:
-    content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise UserError(f"{name} holds over {MAX_BYTES:,} bytes, the limit. Pass a part of it.")
-    return content
-
-
-def named(names: list[str], wanted: tuple[str, ...]) -> list[str]:
-    """Those of `names` that are one of the `wanted` files, plain or gzipped."""
-    return [n for n in names if PurePosixPath(n).name.lower().removesuffix(".gz") in wanted]
+def base_name(name: str) -> str:
+    return PurePosixPath(name.replace("\\", "/")).name.lower().removesuffix(".gz")
 
 
 def _visible(names: list[str]) -> list[str]:
-    return [name for name in sorted(names) if not PurePosixPath(name).name.startswith(".")]
+    return [name for name in sorted(names) if not base_name(name).startswith((".", "~$"))]

@@ -1,0 +1,80 @@
+"""Dates in text, as microseconds since 1970. NaN stands for one that cannot be read."""
+
+import datetime
+import functools
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+PER_SECOND = 10**6
+EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+YEAR_FIRST = "year first"
+DAYS = {
+    YEAR_FIRST: ("%Y %m %d", "%y %m %d", "%Y %b %d"),
+    "day first": ("%d %m %Y", "%d %m %y", "%d %b %Y", "%d %B %Y", "%d %b %y"),
+    "month first": ("%m %d %Y", "%m %d %y", "%b %d %Y", "%B %d %Y"),
+}
+CLOCKS = ("%H:%M", "%I:%M%p")
+PARTS = (
+    r"(?s)^(?P<day>.*?)(?:[ T,]+(?:at )?(?P<minute>\d?\d:\d\d)"
+    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?(?P<rest>.*))?$"
+)
+NO_PART = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b"
+
+
+def in_order(text: pa.Array, order: str, zoned: bool) -> np.ndarray:
+    """The day and the clock are parsed apart, as each has few distinct values."""
+    iso = pa.timestamp("us", "UTC" if zoned else None)
+    if order == YEAR_FIRST and (times := cast(text, iso)) is not None:
+        return times.cast(pa.int64()).to_numpy()
+    day, minute, second, rest = pc.extract_regex(text, PARTS).flatten()
+    clock = pc.binary_join_element_wise(minute, rest, "")
+    seconds = pc.replace_substring(pc.utf8_lpad(second, 1, "0"), ",", ".").cast(pa.float64())
+    return (
+        _each(day, functools.partial(_day, order))
+        + _each(clock, functools.partial(_clock, zoned))
+        + np.round(PER_SECOND * seconds.to_numpy())
+    )
+
+
+def in_format(text: pa.Array, pattern: str) -> np.ndarray:
+    return _each(text, lambda value: _parse(value, [pattern]))
+
+
+def cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    try:
+        text[:100].cast(kind)  # A long cast that fails is slow.
+        return text.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _each(text: pa.Array, parse: Callable[[str], float]) -> np.ndarray:
+    encoded = text.dictionary_encode()
+    return np.array(list(map(parse, encoded.dictionary.to_pylist())))[encoded.indices.to_numpy()]
+
+
+@functools.lru_cache(2**16)
+def _day(order: str, text: str) -> float:
+    return _parse(" ".join(re.findall(r"[^-/.,\s]+", re.sub(NO_PART, "", text))), DAYS[order])
+
+
+@functools.lru_cache(2**16)
+def _clock(zoned: bool, text: str) -> float:
+    text = re.sub(r"(UTC|GMT)$", "Z", re.sub(r"[\s.]", "", text.upper()) or "0:00")
+    text = re.sub(r"(?:UTC|GMT)?([-+]\d\d):?(\d\d)?$", lambda at: at[1] + (at[2] or "00"), text)
+    return _parse(f"1970 {text}", (f"%Y {clock}{'%z' * zoned}" for clock in CLOCKS))
+
+
+def _parse(text: str, patterns: Iterable[str]) -> float:
+    for pattern in patterns:
+        try:
+            time = datetime.datetime.strptime(text, pattern)
+        except (ValueError, re.error):
+            continue
+        since = time.replace(tzinfo=time.tzinfo or datetime.UTC) - EPOCH
+        return since // datetime.timedelta(microseconds=1)
+    return np.nan

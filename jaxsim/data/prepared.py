@@ -1,0 +1,118 @@
+"""A prepared log on disk: a Parquet file of user, item and time, with the rest as metadata."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsim.data.log import Log, offsets
+from jaxsim.errors import UserError
+from jaxsim.version import __version__
+
+FORMAT = "jaxsim-log"
+FORMAT_VERSION = 1
+BY_ID = "jaxsim-log-ids"  # the key of what grows with the users and items
+
+
+def read_header(source: Any) -> dict[str, Any] | None:
+    """None unless `source` is the path of a prepared log."""
+    if not isinstance(source, str | os.PathLike) or not _is_parquet(Path(source).expanduser()):
+        return None
+    from jaxsim.data.tables.frames import open_parquet
+
+    with open_parquet(os.path.expanduser(source), str(source)) as file:
+        if (stored := (file.metadata.metadata or {}).get(FORMAT.encode())) is None:
+            return None
+    try:
+        header = json.loads(stored)
+        later, _ = header["format_version"] > FORMAT_VERSION, header["prepared_with"].items()
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise _changed(source) from None
+    if later:
+        raise UserError(f"{source} is from a later jaxsim. Upgrade to open it.")
+    return header
+
+
+def read_log(source: Any, header: dict[str, Any]) -> Log:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from jaxsim.data.tables.frames import open_parquet
+
+    try:
+        with open_parquet(os.path.expanduser(source), source, read_dictionary=["item"]) as file:
+            table, stored = file.read(["item", "time"]), file.metadata.metadata[BY_ID.encode()]
+        by_id, item = json.loads(stored), table["item"].combine_chunks()
+        number = pc.index_in(item.dictionary, pa.array(by_id["items"], pa.string()))
+        listed = by_id["categories"]
+        log = Log(
+            item=number.take(item.indices).to_numpy(),
+            time=table["time"].to_numpy(),
+            offset=offsets(by_id["lengths"]),
+            user_ids=np.array(by_id["users"], object),
+            item_ids=np.array(by_id["items"], object),
+            profile={name: np.array(own, object) for name, own in by_id["profile"].items()},
+            categories=listed and np.fromiter(map(tuple, listed), object),
+            dated=header["dated"],
+            reading=header["reading"],
+        )
+        if log.fingerprint() == header["fingerprint"]:
+            return log
+    except (ValueError, KeyError, TypeError, AttributeError, pa.ArrowException):
+        pass
+    raise _changed(source)
+
+
+def check_destination(out: str | os.PathLike[str]) -> None:
+    if Path(out).expanduser().exists() and read_header(out) is None:
+        raise UserError(
+            f"{out} exists, and is no prepared log. Set --out to a new file, such as log.parquet."
+        )
+
+
+def write_log(log: Log, out: str | os.PathLike[str]) -> None:
+    """Leaves the old file or the new one, never a part of either."""
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    header = {"format_version": FORMAT_VERSION, "jaxsim": __version__, "dated": log.dated}
+    header |= {"fingerprint": log.fingerprint(), "reading": log.reading}
+    by_id = {"users": log.user_ids, "lengths": log.lengths, "items": log.item_ids}
+    extras = {"profile": log.profile, "categories": log.categories}
+    metadata = {FORMAT: header | {"prepared_with": log.prepared_with}, BY_ID: by_id | extras}
+    ids = {"user": (log.user.astype(np.int32), log.user_ids), "item": (log.item, log.item_ids)}
+    columns = {role: pa.DictionaryArray.from_arrays(*pair) for role, pair in ids.items()}
+    table, path = pa.table(columns | {"time": log.time}), Path(out).expanduser()
+    options = {"store_schema": False, "write_page_checksum": True, "use_dictionary": list(ids)}
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+            with (
+                open(partial := Path(folder, "partial"), "wb") as file,
+                pyarrow.parquet.ParquetWriter(file, table.schema, **options) as writer,
+            ):
+                writer.write_table(table, row_group_size=2**23)
+                writer.add_key_value_metadata(
+                    {k: json.dumps(own, default=np.ndarray.tolist) for k, own in metadata.items()}
+                )
+            partial.replace(path)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {out}: {error.strerror or error}. Use another --out."
+        ) from None
+
+
+def _is_parquet(path: Path) -> bool:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # A pipe can be read only once.
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _changed(source: Any) -> UserError:
+    return UserError(
+        f"{source} has been changed or damaged since it was prepared. Prepare it anew."
+    )

@@ -1,0 +1,41 @@
+"""`jaxsim.describe`"""
+
+import collections
+import datetime
+from typing import Any
+
+import numpy as np
+
+from jaxsim.data.log import Log
+
+UNIX_EPOCH = datetime.datetime(1970, 1, 1)
+CALENDAR_SECONDS = (-6e10, 2.5e11)
+
+
+def describe(log: Log) -> dict[str, Any]:
+    """What `jaxsim data --json` prints: how the log was read, what was removed and what is left."""
+    same = np.r_[False, log.time[1:] == log.time[:-1], False]  # as the event before
+    same[log.offset] = False
+    categories = collections.Counter(
+        name for own in ([] if log.categories is None else log.categories) for name in own
+    )
+    return log.sizes | {
+        **log.reading,
+        "shortest": int(log.lengths.min()),
+        "longest": int(log.lengths.max()),
+        "earliest": _shown(log.time.min().item(), log.dated),
+        "latest": _shown(log.time.max().item(), log.dated),
+        "equal_times": np.count_nonzero(same[1:] | same[:-1]) / log.num_events,
+        "repeats": log.repeat_share(),
+        "attributes": {name: len(set(column) - {""}) for name, column in log.profile.items()},
+        "users_with_profile": int(log.has_attribute.any(axis=1).sum()),
+        "categories": dict(categories.most_common()),
+        "items_with_category": sum(map(bool, [] if log.categories is None else log.categories)),
+        "fingerprint": log.fingerprint(),
+    }
+
+
+def _shown(time: float, dated: bool) -> str | float:
+    if not dated or not CALENDAR_SECONDS[0] < time < CALENDAR_SECONDS[1]:
+        return time
+    return (UNIX_EPOCH + datetime.timedelta(seconds=time)).isoformat(" ", "seconds")

@@ -1,0 +1,91 @@
+"""Reads JSON Lines, such as Yelp's reviews.
+
+Arrow parses a block whose values are text and whole numbers, each key's of one kind. Any other
+goes to Python's json, which is slower, but takes any kind and knows each line.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from jaxsim.data.tables import limits
+from jaxsim.data.tables.table import SAMPLE_ROWS, Block, Places, Table
+from jaxsim.data.tables.text import Text
+from jaxsim.errors import UserError
+
+TYPES = {int: pa.int64(), str: pa.string()}
+
+
+def json_table(text: Text) -> Table:
+    where = f"{text.name}, line"
+    first = enumerate(text.start.split("\n", SAMPLE_ROWS)[:-1], 1)
+    records = [_record(line, f"{where} {number}") for number, line in first if line.strip()]
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    limits.check("columns", len(keys), text.name)
+
+    def blocks(places: Places) -> Iterator[Block]:
+        wanted = [keys[place] for place in places.values()]
+        types = {key: TYPES.get(type(records[0].get(key))) for key in wanted}
+        for numbers, content in text.blocks():
+            lines = content.split("\n")
+            filled = np.array([at for at, line in enumerate(lines) if line and not line.isspace()])
+            if len(filled):
+                columns = _regular(content, len(filled), types) or _irregular(
+                    {numbers[at]: lines[at] for at in filled}, where, wanted
+                )
+                yield Block(
+                    where,
+                    dict(zip(places, map(columns.get, wanted), strict=True)),
+                    numbers.start + filled,
+                )
+
+    def sample(place: int) -> list[str]:
+        return [_as_text(record.get(keys[place])) for record in records]
+
+    return Table(text.name, f"JSON Lines in {text.encoding}", keys, sample, blocks)
+
+
+def _regular(content: str, count: int, types: dict[str, Any]) -> dict[str, pa.Array] | None:
+    if None in types.values():
+        return None
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(encoded := content.encode()),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(encoded) + 1),
+            pyarrow.json.ParseOptions(
+                explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"
+            ),
+        )
+        table.validate(full=True)
+    except (pa.ArrowInvalid, UnicodeError):
+        return None
+    return {key: table[key].combine_chunks() for key in types} if len(table) == count else None
+
+
+def _irregular(lines: dict[int, str], where: str, keys: list[str]) -> dict[str, pa.Array]:
+    records = [_record(line, f"{where} {number}") for number, line in lines.items()]
+    return {key: pa.array([_as_text(own.get(key)) for own in records], pa.string()) for key in keys}
+
+
+def _record(line: str, where: str) -> dict[str, Any]:
+    try:
+        if isinstance(record := json.loads(line), dict):
+            return record
+    except (ValueError, RecursionError):
+        pass
+    raise UserError(
+        f"{where}: {line[:60]!r} is not one JSON object. Save the file with one object a line, "
+        "or get a whole copy."
+    )
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return "|".join(map(str, value))
+    if isinstance(value, float):  # pandas makes floats of whole numbers with gaps
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    return "" if value is None else str(value)

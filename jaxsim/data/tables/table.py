@@ -1,0 +1,108 @@
+"""What every format gives."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jaxsim.data.tables import limits
+from jaxsim.errors import UserError
+
+SAMPLE_ROWS = 200
+EXACT_FLOATS = {32: 2**24, 64: 2**53}
+
+Places = Mapping[str, int]  # what a column is wanted as -> where it is, from 0
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+@dataclasses.dataclass(frozen=True)
+class Block:
+    """Rows, without the empty ones. Values from text stay text, so `007` and `NA` are kept."""
+
+    where: str  # such as "a.csv, line"
+    columns: Mapping[str, pa.Array]
+    number: np.ndarray  # int[rows]: each row's line, or place in a frame
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    def error(self, row: int, cause: str) -> UserError:
+        return UserError(f"{self.where} {self.number[row]}: {cause}")
+
+    def keep(self, rows: np.ndarray) -> "Block":
+        columns = {key: column.filter(rows) for key, column in self.columns.items()}
+        return Block(self.where, columns, self.number[rows])
+
+    def typed(self, key: str) -> pa.Array:
+        """Refuses floats that are too coarse for their size: they have merged ids or times."""
+        column = self.columns[key]
+        if pa.types.is_floating(column.type):
+            limit = EXACT_FLOATS.get(column.type.bit_width, 0)
+            large = np.abs(column.to_numpy(zero_copy_only=False)) > limit
+            for row in np.flatnonzero(large)[:1]:
+                raise self.error(
+                    row,
+                    f"the {key} {column[row]} is a float that has lost digits. "
+                    "Make that column from whole numbers or text.",
+                )
+        return column
+
+    def text(self, key: str) -> pa.Array:
+        """Without outer spaces, and empty where a value is missing."""
+        return as_text(self.typed(key), f"{self.where} {self.number[0]}: the {key}")
+
+    def required(self, key: str) -> pa.Array:
+        column = self.text(key)
+        if (row := pc.index(pc.binary_length(column), 0).as_py()) >= 0:
+            raise self.error(row, f"no {key}. Fill it in, or remove it.")
+        return column
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    name: str  # for messages
+    form: str  # for people: how it was read
+    fields: Sequence[str]  # all empty where there is no header
+    sample: Callable[[int], list[str]]  # a column's first values
+    blocks: Callable[[Places], Iterator[Block]]  # It can be called once.
+
+    @property
+    def has_header(self) -> bool:
+        return any(self.fields)
+
+    def label(self, place: int) -> str:
+        return f"column {place + 1}" + f" ({self.fields[place]})" * bool(self.fields[place])
+
+    def whole(self, places: Places) -> Block:
+        """These columns as text, in one block."""
+        blocks, size = [], 0
+        for block in self.blocks(places):
+            blocks.append(dataclasses.replace(block, columns={k: block.text(k) for k in places}))
+            size += sum(column.nbytes for column in blocks[-1].columns.values())
+            limits.check("bytes of values", size, self.name)
+        if not blocks:
+            raise UserError(f"{self.name} has a header but no rows. Pass a table that has some.")
+        columns = {key: pa.concat_arrays([b.columns[key] for b in blocks]) for key in places}
+        return Block(blocks[0].where, columns, np.concatenate([b.number for b in blocks]))
+
+
+def as_text(column: pa.Array, what: str) -> pa.Array:
+    """A list's values get | between them."""
+    try:
+        if hasattr(column, "flatten") and hasattr(column.type, "value_field"):
+            column = pc.binary_join(column.cast(pa.list_(pa.string())), "|")
+        if pa.types.is_floating(column.type):  # pandas makes floats of whole numbers with gaps
+            whole = pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**63))
+            digits = pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string())
+            column = pc.if_else(whole, digits, column.cast(pa.string()))
+        return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+    except pa.ArrowException as error:
+        raise UserError(f"{what} is no text or number ({error}). Convert that column.") from None
+
+
+def plain_name(field: str) -> str:
+    """`User ID`, `userId` and RecBole's `user_id:token` are all `userid`."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", field.strip().lower())

@@ -1,0 +1,74 @@
+"""A file as text, a block of whole lines at a time."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from bs4 import UnicodeDammit
+
+from jaxsim.data.tables import limits
+from jaxsim.errors import UserError
+
+ENCODINGS = {"utf-8": "UTF-8", "windows-1252": "Windows-1252"}
+ENCODINGS |= dict.fromkeys(["utf-16le", "utf-16be"], "UTF-16")
+HEAD_BYTES = 2**26  # These decide the encoding. Excel's 1,048,576 rows usually fit.
+BLOCK_CHARACTERS = 2**23
+
+
+class Text:
+    def __init__(self, stream: Any, name: str) -> None:
+        buffered = io.BufferedReader(stream, HEAD_BYTES)
+        head = buffered.peek()
+        if len(head) == HEAD_BYTES:  # Cut no character in two, in UTF-16 either.
+            head = head[: (head.rfind(b"\n") + 1) & ~1]
+        # A byte order mark decides, or else the first of these that fits. Detectors that weigh
+        # the text take some valid UTF-8 ids for Windows-1252.
+        found = UnicodeDammit(head or b"\n", user_encodings=["utf-8", "windows-1252"])
+        self.name, self.lines_read, self._size = name, 0, 0
+        if found.original_encoding not in ENCODINGS or found.contains_replacement_characters:
+            raise self._not_text()
+        self.encoding = ENCODINGS[found.original_encoding]
+        self._file = io.TextIOWrapper(buffered, found.original_encoding)
+        self.start = self.read(BLOCK_CHARACTERS)
+        if "\0" in self.start[:100]:
+            raise self._not_text()
+        if not self.start.strip():
+            raise UserError(f"{name} is empty. Pass a file that has rows.")
+
+    def read(self, characters: int) -> str:
+        """At least this many, up to the end of a line, which is always \\n."""
+        longest, where = "characters in a line", self.name
+        try:
+            block, rest = (
+                self._file.read(characters),
+                self._file.readline(limits.MAXIMA[longest] + 1),
+            )
+        except UnicodeError as error:
+            raise UserError(
+                f"{where} starts as {self.encoding}, but is not after line {self.lines_read:,} "
+                f"({error}). Save it in UTF-8, or get a whole copy."
+            ) from None
+        block = (block + rest).replace("\ufeff", "")
+        block += "\n" * (bool(block) and not block.endswith("\n"))
+        self.lines_read += block.count("\n")
+        self._size += len(block)
+        limits.check(longest, len(rest), f"{where}, line {self.lines_read}")
+        limits.check("rows", self.lines_read, where)
+        limits.check("bytes unpacked", self._size, where)
+        return block
+
+    def blocks(self, skip: int = 0) -> Iterator[tuple[range, str]]:
+        """The text after `skip` lines, each block with the numbers of its lines."""
+        if block := self.start.split("\n", skip)[skip]:
+            yield range(skip + 1, self.lines_read + 1), block
+        while True:
+            first = self.lines_read + 1
+            if not (block := self.read(BLOCK_CHARACTERS)):
+                return
+            yield range(first, self.lines_read + 1), block
+
+    def _not_text(self) -> UserError:
+        return UserError(
+            f"{self.name} is neither Parquet nor text in UTF-8, UTF-16 or Windows-1252. Save a "
+            "workbook as CSV, and unpack any archive but gzip and zip."
+        )
