@@ -7,6 +7,9 @@ from jaxsim.data.synthetic import synthetic
 from jaxsim.errors import DivergenceError, UserError
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.mechanisms.percentage import percentage_split
+from jaxsim.nudging.nudger import Nudger
+from jaxsim.nudging.rasch.fit import fit_rasch
+from jaxsim.nudging.sources import read_survey
 from jaxsim.recommenders.base import FitInfo, Recommender
 from jaxsim.simulation.loading import load
 from jaxsim.simulation.loop import run, run_many
@@ -16,6 +19,8 @@ from jaxsim.studies.benchmark import benchmark
 from jaxsim.studies.paper.reproduce import reproduce
 from jaxsim.studies.reports.report import report
 from jaxsim.studies.study import Study, read_study
+from jaxsim.studies.surveys.analysis import rasch
+from jaxsim.studies.surveys.evaluation import evaluate_nudges
 from jaxsim.studies.sweeps.sweep import estimate, sweep
 from jaxsim.users.epsilon_greedy import EpsilonGreedy
 from jaxsim.users.policy import Offer, Policy
@@ -28,6 +33,7 @@ __all__ = [
     "FitInfo",
     "Log",
     "Menu",
+    "Nudger",
     "Offer",
     "Policy",
     "Recommender",
@@ -38,9 +44,13 @@ __all__ = [
     "benchmark",
     "describe",
     "estimate",
+    "evaluate_nudges",
+    "fit_rasch",
     "load",
     "percentage_split",
+    "rasch",
     "read_study",
+    "read_survey",
     "report",
     "reproduce",
     "run",

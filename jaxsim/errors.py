@@ -6,4 +6,4 @@ class UserError(ValueError):
 
 
 class DivergenceError(UserError):
-    """The recommender gave a NaN score, so no ranking of it means anything."""
+    """A recommender gave a NaN score, or a Rasch fit did not converge."""

@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import ROOT, UNFILTERED
 
@@ -26,6 +27,7 @@ def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     (tmp_path / "u.data").write_text(table := "".join(f"{u}\t{i}\t5\t{t}\n" for u, i, t in events))
     (tmp_path / "export.csv").write_text("Customer,SKU,Price,Ordered\n" + table.replace("\t", ","))
     (tmp_path / "u.user").write_text("".join(f"{u}|{u % 7}|F|writer|01\n" for u in range(30)))
+    pd.DataFrame(jaxsim.read_survey("synthetic:100").table()).to_csv(tmp_path / "survey.csv")
     (tmp_path / "other.json").symlink_to(ROOT / "tests" / "stored" / "benchmark_1.json")
     monkeypatch.setattr("jaxsim.studies.benchmark.PASSES", {"ease": 0})
     (tmp_path / "launch").symlink_to(ROOT / "launch")
@@ -54,10 +56,13 @@ def test_examples_run_and_links_lead_somewhere(page, small_world):
             exec(code, {"__name__": "__main__"})
         elif language == "py":  # It needs a cluster.
             compile(code, page.name, "exec")
-        elif language == "csv":
+        elif language == "csv" and "Ordered" in code:
             Path("example.csv").write_text(code)
             log = jaxsim.load("example.csv", time_column="Ordered", **UNFILTERED)
             assert log.num_events == code.count("\n") - 1
+        elif language == "csv":
+            Path("example.csv").write_text(code)
+            assert len(jaxsim.read_survey("example.csv").answer) == code.count("\n") - 1
         elif language == "sh":
             for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
                 assert program != "jaxsim" or execute(arguments) == 0

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from absl import app, flags
 
-from jaxsim.cli import benchmark, data, report, reproduce, run, sweep, train
+from jaxsim.cli import benchmark, data, nudge, report, reproduce, run, surveys, sweep, train
 from jaxsim.cli.flags import define_flags, flag_help, parse_flags
 from jaxsim.errors import UserError
 from jaxsim.simulation.settings import suggest
@@ -25,6 +25,9 @@ COMMANDS = {
     "report": report.COMMAND,
     "reproduce": reproduce.COMMAND,
     "benchmark": benchmark.COMMAND,
+    "rasch": surveys.RASCH,
+    "nudge": nudge.COMMAND,
+    "evaluate": surveys.EVALUATE,
 }
 HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 INTERRUPTED = 130

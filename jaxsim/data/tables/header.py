@@ -45,11 +45,17 @@ class Layout:
 
 def find_layout(text: Text, is_header: IsHeader) -> Layout:
     splits = {delimiter: Layout(delimiter, ()).first_records(text) for delimiter in DELIMITERS}
-    for delimiter, records in splits.items():
-        for at, record in enumerate(records[:1] if delimiter == " " else records):
-            if len(record.fields) > 1 and is_header(record.fields):
-                _check_title(records[:at], records[at + 1 :], text.name)
-                return Layout(delimiter, record.fields, record.last_line)
+    headers = [
+        (delimiter, records[:at], record, records[at + 1 : at + 2])
+        for delimiter, records in splits.items()
+        for at, record in enumerate(records[:1] if delimiter == " " else records)
+        if len(record.fields) > 1 and is_header(record.fields)
+    ]
+    # A title may read like a header, but is not as wide as the row after it.
+    fitting = [own for own in headers if all(len(r.fields) == len(own[2].fields) for r in own[3])]
+    for delimiter, above, record, below in (fitting + headers)[:1]:
+        _check_title(above, below, text.name)
+        return Layout(delimiter, record.fields, record.last_line)
 
     # No names that we know: take the delimiter that gives the most rows of one width.
     def fit(delimiter: str) -> tuple[bool, bool, int, int]:

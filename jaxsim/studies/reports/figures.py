@@ -56,7 +56,7 @@ def styles_for(runs: Iterable[StoredRun]) -> Styles:
 
 def gains(scenario: Scenario, styles: Styles) -> Picture:
     assert scenario.baseline is not None
-    figure, axes = _panel(max(HEIGHT, 0.25 * len(scenario.entries) + 0.8))
+    figure, axes = panel(max(HEIGHT, 0.25 * len(scenario.entries) + 0.8))
     for row, entry in enumerate(scenario.entries):
         mean, low, high = 100 * np.array(entry.minus(scenario.baseline, scenario.measure))
         axes.plot([low, high], [row, row], color=styles[entry.name]["color"])
@@ -73,7 +73,7 @@ def trade_off(scenario: Scenario, styles: Styles) -> Picture:
     def points(entries: Sequence[Any]) -> list[list[float]]:
         return [[100 * e.mean(m) for e in entries] for m in ("disclosed_events", scenario.measure)]
 
-    figure, axes = _panel()
+    figure, axes = panel()
     lines = {}
     for entry in scenario.ranked:
         style: Any = styles[entry.name] | {"linestyle": "", "markersize": 7}
@@ -86,13 +86,13 @@ def trade_off(scenario: Scenario, styles: Styles) -> Picture:
         lines[reference.name] = axes.axhline(level, color="black", linestyle=":")
     axes.set(xlabel=TITLES["disclosed_events"], ylabel=TITLES[scenario.measure])
     axes.margins(0.15)
-    _legend(figure, lines)
+    legend(figure, lines)
     caption = "Utility against disclosure. Up and to the left is better. The front is of the means."
     return Picture("trade-off", caption, figure)
 
 
 def by_group(scenario: Scenario, measure: str, styles: Styles) -> Picture:
-    figure, axes = _panel()
+    figure, axes = panel()
     lines, count = {}, len(scenario.entries)
     for at, entry in enumerate(scenario.entries):
         places = np.arange(len(scenario.groups)) + 0.6 * (at - (count - 1) / 2) / count
@@ -103,14 +103,14 @@ def by_group(scenario: Scenario, measure: str, styles: Styles) -> Picture:
     names = [f"{group}\nw = {about['weight']:g}" for group, about in scenario.groups.items()]
     axes.set_xticks(range(len(names)), names)
     axes.set(ylabel=TITLES[measure], ylim=(0, None), xlim=(-0.5, len(names) - 0.5))
-    _legend(figure, lines)
+    legend(figure, lines)
     return Picture(f"groups-{measure}", f"{TITLES[measure]}, by group.", figure)
 
 
 def curves(
     runs: Sequence[StoredRun], measure: str, styles: Styles, limit: int | None = None
 ) -> Picture:
-    figure, axes = _panel()
+    figure, axes = panel()
     by_name = collections.defaultdict(list)
     for run in runs:
         if measure in run.epochs:
@@ -127,7 +127,7 @@ def curves(
         (lines[name],) = axes.plot(_smoothed(mean), **style)
     axes.set(xlabel="Epoch", ylabel=TITLES[measure])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    _legend(figure, lines)
+    legend(figure, lines)
     caption = f"{TITLES[measure]}: the mean of the seeds, smoothed by {SMOOTHING}."
     return Picture(f"epochs-{measure}", caption, figure)
 
@@ -151,7 +151,7 @@ def options(scenario: Scenario) -> Picture:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.set_ylabel("Users (%)" if at % columns == 0 else "")
         axes.set_xlabel("Option" if at >= count - columns else "")
-    _legend(figure, bars)
+    legend(figure, bars)
     caption = (
         "The option that each user ended up preferring. In the built-in menus, the first "
         "discloses nothing and the last everything."
@@ -160,7 +160,7 @@ def options(scenario: Scenario) -> Picture:
 
 
 def across(found: Sequence[Scenario], measure: str, styles: Styles) -> Picture:
-    figure, axes = _panel()
+    figure, axes = panel()
     values: dict[str, np.ndarray] = collections.defaultdict(lambda: np.full(len(found), np.nan))
     for at, scenario in enumerate(found):
         for entry in (e for e in scenario.entries if e.summaries[0][measure] is not None):
@@ -172,18 +172,18 @@ def across(found: Sequence[Scenario], measure: str, styles: Styles) -> Picture:
     slant: Any = {"rotation": 40, "ha": "right"} if len("".join(ticks)) > 40 else {}
     axes.set_xticks(range(len(found)), [_short(tick) for tick in ticks], **slant)
     axes.set(xlabel=", ".join(swept), ylabel=TITLES[measure])
-    _legend(figure, lines)
+    legend(figure, lines)
     return Picture(f"scenarios-{measure}", f"{TITLES[measure]} in each scenario.", figure)
 
 
-def _panel(height: float = HEIGHT) -> tuple[Figure, Axes]:
+def panel(height: float = HEIGHT) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     axes = figure.add_subplot()
     axes.grid(alpha=0.25)
     return figure, axes
 
 
-def _legend(figure: Figure, lines: dict[str, Any]) -> None:
+def legend(figure: Figure, lines: dict[str, Any]) -> None:
     names = [_short(name) for name in lines]
     columns = 3 if max(map(len, names), default=0) <= 16 else 2
     figure.set_figheight(figure.get_figheight() + 0.17 * math.ceil(len(names) / columns))

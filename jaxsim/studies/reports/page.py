@@ -91,7 +91,13 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
     ]
 
 
-def write(path: Path, headline: str, notes: Sequence[str], laid_out: Sequence[Section]) -> Path:
+def write(
+    path: Path,
+    headline: str,
+    notes: Sequence[str],
+    laid_out: Sequence[Section],
+    terms: dict[str, str],
+) -> Path:
     """Replaces the files of an earlier report in `path`, and touches no other."""
     files: dict[str, bytes] = {}
     for section in laid_out:
@@ -105,7 +111,8 @@ def write(path: Path, headline: str, notes: Sequence[str], laid_out: Sequence[Se
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
     environment.filters["svg"] = lambda picture: base64.b64encode(_saved(picture, "svg")).decode()
     template = environment.get_template("page.html", globals={"str": str})
-    files[PAGE] = template.render(headline=headline, notes=notes, sections=laid_out).encode()
+    text = template.render(headline=headline, notes=notes, sections=laid_out, terms=terms)
+    files[PAGE] = text.encode()
 
     def earlier() -> list[str]:
         if (contents := read_header(path / CONTENTS, FORMAT, FORMAT_VERSION)) is None:

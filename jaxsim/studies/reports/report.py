@@ -10,6 +10,7 @@ from jaxsim.simulation.loop import Folder
 from jaxsim.studies.reports import answer, tables
 from jaxsim.studies.reports.comparison import Scenario, scenarios
 from jaxsim.studies.reports.table import Table
+from jaxsim.studies.reports.terms import TERMS
 from jaxsim.studies.study import Study, read_study
 
 
@@ -36,14 +37,18 @@ def report(
 
 
 def publish(
-    path: Path, headline: str, notes: Sequence[str], sections: Callable[[], Sequence[Any]]
+    path: Path,
+    headline: str,
+    notes: Sequence[str],
+    sections: Callable[[], Sequence[Any]],
+    terms: dict[str, str] = TERMS,
 ) -> dict[str, str]:
     import matplotlib
 
     from jaxsim.studies.reports import figures, page
 
     with matplotlib.rc_context(figures.STYLE):
-        return {"page": str(page.write(path, headline, notes, sections()))}
+        return {"page": str(page.write(path, headline, notes, sections(), terms))}
 
 
 def records(table: Table) -> list[dict[str, Any]]:

@@ -18,6 +18,10 @@ LATEX = str.maketrans(
 )
 
 
+class Plain(float):
+    """A number that is no fraction."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Table:
     name: str  # of its files
@@ -65,6 +69,8 @@ class Table:
 def _shown(cell: Cell) -> str:
     if isinstance(cell, Interval):
         return "{:+.2f} [{:+.2f}, {:+.2f}]".format(*(100 * end for end in cell))
+    if isinstance(cell, Plain):
+        return f"{cell:z.4f}"
     if isinstance(cell, float):
         return f"{100 * cell:z.2f}"
     return "" if cell is None else str(cell)

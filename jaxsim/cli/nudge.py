@@ -1,0 +1,116 @@
+"""`jaxsim nudge`"""
+
+import dataclasses
+from typing import Any
+
+import platformdirs
+
+from jaxsim.cli.flags import Command
+from jaxsim.cli.report import wrapped
+from jaxsim.cli.surveys import READING
+from jaxsim.errors import UserError
+from jaxsim.nudging.advice import advise
+from jaxsim.nudging.nudger import Nudger, finite
+from jaxsim.simulation.compilation_cache import compilation_cache
+
+# What the command does is named by the first of these flags that is given: the others that it
+# needs, and those that it may have.
+USES: dict[str, tuple[set[str], set[str]]] = {
+    "sensitivity": ({"appetite"}, set()),
+    "appetite": ({"pieces"}, {"audience", "refused"}),
+    "forget": ({"person"}, {"audience"}),
+    "calibrate": (set(), {"audience", *READING}),
+    "disclosed": ({"person", "audience"}, {"withheld"}),
+    "withheld": ({"person", "audience"}, set()),
+    "pieces": ({"person", "audience"}, {"refused"}),
+}
+PAPER_NOTE = (
+    "The paper's numbers keep every probability between 27% and 73%. A model that jaxsim rasch "
+    "fits does not."
+)
+
+
+def _execute(
+    model: str | None = None, appetites: str | None = None, **given: Any
+) -> dict[str, Any]:
+    file = appetites or platformdirs.user_data_path("jaxsim", False) / "appetites.sqlite"
+    given = {name: value for name, value in given.items() if value is not False}
+    nudger, use = Nudger(model, file), _use(given)
+    notes = [PAPER_NOTE] * (model is None) + [
+        "The model is from synthetic data."
+    ] * nudger.model.synthetic
+    if use is None:
+        return {"model": nudger.model.as_json(), "notes": notes}
+    if use == "sensitivity":
+        sensitivity, appetite = (finite(name, given[name]) for name in ("sensitivity", "appetite"))
+        return dataclasses.asdict(advise(nudger.model, None, sensitivity, appetite))
+    if use == "forget":
+        return {"forgotten": nudger.forget(given["person"], given.get("audience"))}
+    if use == "calibrate":
+        with compilation_cache():
+            return {"calibrated": nudger.calibrate(given.pop(use), **given), "appetites": str(file)}
+    if use in ("disclosed", "withheld"):
+        return {"appetite": nudger.record(**given), "appetites": str(file)}
+    advice = nudger.advise(**given) if use == "appetite" else nudger.nudge(**given)
+    return {"pieces": list(map(dataclasses.asdict, advice)), "notes": notes}
+
+
+def _use(given: dict[str, Any]) -> str | None:
+    use = next((name for name in USES if name in given), "pieces" if given else None)
+    if use is not None:
+        needed, optional = USES[use]
+        for name in sorted(({use} | needed) - given.keys()):
+            raise UserError(f"This also needs --{name}. See --help.")
+        for name in sorted(given.keys() - needed - optional - {use}):
+            raise UserError(f"--{name} does not go with --{use}. Leave one out.")
+    return use
+
+
+def _render(found: dict[str, Any]) -> str:
+    if model := found.get("model"):
+        lines = [
+            f"Layer {layer} ({value:.3f}): "
+            + ", ".join(
+                p for p, own in zip(model["pieces"], model["layers"], strict=True) if own == layer
+            )
+            for layer, value in enumerate(model["layer_values"], 1)
+        ]
+        lines += [f"Audiences: {', '.join(model['audiences'])}"]
+        lines += ["For advice, give --person, --audience and --pieces."]
+    elif "forgotten" in found:
+        lines = [f"Appetites forgotten, with their answers: {found['forgotten']}."]
+    elif "calibrated" in found:
+        lines = [f"Appetites calibrated: {found['calibrated']:,}. They are in {found['appetites']}"]
+    elif "appetites" in found:
+        lines = [f"The appetite is now {found['appetite']:.3f}. It is in {found['appetites']}"]
+    else:
+        lines = [
+            "{explanation} The chance of accepting advice is {accept_probability:.1%}.".format(
+                **own
+            )
+            for own in found.get("pieces", [found])
+        ]
+    return "\n".join(wrapped(lines + found.get("notes", [])))
+
+
+COMMAND = Command(
+    "Advise a person which pieces of a post to hold back. With no flags, list the pieces.",
+    None,
+    _execute,
+    _render,
+    {
+        "person": "Who posts: any name or id.",
+        "audience": "Who would see it. In the paper's model: friends, colleagues or public.",
+        "pieces": "The pieces in the post, with commas between.",
+        "refused": "Pieces that the person said they would not share. Only these are then nudged.",
+        "disclosed": "Record that the person disclosed these pieces.",
+        "withheld": "Record that the person held these pieces back.",
+        "calibrate": "Record all answers in this survey, and refit its people's appetites.",
+        "model": "The --out of jaxsim rasch. By default the paper's 13 pieces.",
+        "appetites": "The SQLite file of appetites. By default one in your user data folder.",
+        "appetite": "Use this number in place of a stored person's.",
+        "sensitivity": "With --appetite: use this number in place of a piece's.",
+        **READING,
+    },
+    {"forget": "Erase the person, or with --audience what is known of them with that one."},
+)

@@ -1,0 +1,127 @@
+"""What nudges need from a fit, and its file."""
+
+import bisect
+import dataclasses
+import hashlib
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsim.errors import UserError
+from jaxsim.nudging import paper
+from jaxsim.nudging.layers import cluster
+from jaxsim.nudging.rasch import people
+from jaxsim.nudging.rasch.design import Answers
+from jaxsim.nudging.rasch.fit import RaschFit
+from jaxsim.nudging.rasch.scale import steps_of
+
+FORMAT = "jaxsim-nudge-model"
+FORMAT_VERSION = 1
+FILE = "model.json"
+DECIMALS = 6  # so that a fit has the same fingerprint on another processor
+
+
+@dataclasses.dataclass(frozen=True)
+class NudgeModel:
+    pieces: list[str]
+    layers: list[int]  # of each piece, from 1
+    anchors: list[float]  # of each piece: its own sensitivity where known, or else its layer's
+    layer_values: list[float]
+    upper_bounds: list[float]  # inclusive, of all layers but the last
+    audiences: list[str]
+    start: list[float]  # a new person's appetite, by audience
+    prior_variance: float
+    step_variance: float
+    bounds: list[float] | None = None  # of an appetite
+    synthetic: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        text = json.dumps(dataclasses.asdict(self), sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @property
+    def sensitivities(self) -> np.ndarray:
+        """Of each piece: the value of its layer."""
+        return np.array(self.layer_values)[np.array(self.layers) - 1]
+
+    def layer_of(self, sensitivity: float) -> int:
+        return bisect.bisect_left(self.upper_bounds, sensitivity) + 1
+
+    def bounded(self, appetite: Any) -> Any:
+        return np.clip(appetite, self.bounds[0], self.bounds[1]) if self.bounds else appetite
+
+    def calibrate(self, counts: np.ndarray, audience: np.ndarray) -> np.ndarray:
+        """Each row's appetite. `counts` are its answers, [withheld or disclosed, rows, pieces]."""
+        steps, start = steps_of(np.array(self.anchors), [0]), np.array(self.start)[audience]
+        return self.bounded(people.calibrated(steps, Answers(counts), start, self.prior_variance))
+
+    def as_json(self) -> dict[str, Any]:
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        return header | {"fingerprint": self.fingerprint} | dataclasses.asdict(self)
+
+
+PAPER_MODEL = NudgeModel(
+    pieces=[piece for layer in paper.LAYERS for piece in layer],
+    layers=[number for number, layer in enumerate(paper.LAYERS, 1) for _ in layer],
+    anchors=[
+        paper.TABLE_2.get(piece, value)
+        for value, layer in zip(paper.LAYER_VALUES, paper.LAYERS, strict=True)
+        for piece in layer
+    ],
+    layer_values=list(paper.LAYER_VALUES),
+    upper_bounds=list(paper.UPPER_BOUNDS),
+    audiences=list(paper.AUDIENCES),
+    start=[0.5] * len(paper.AUDIENCES),
+    prior_variance=paper.STEP_VARIANCE,
+    step_variance=paper.STEP_VARIANCE,
+    bounds=[0.0, 1.0],
+)
+
+
+def model_of(fit: RaschFit) -> NudgeModel:
+    """From a yes-or-no fit. A piece that all withheld, or all disclosed, joins an outer layer."""
+
+    def rounded(values: Any) -> Any:
+        return (np.round(values, DECIMALS) + 0.0).tolist()
+
+    difficulty = np.round(fit.difficulty, DECIMALS)
+    values, bounds = cluster(difficulty[fit.design.kept])
+    for piece, side in fit.design.beyond.items():
+        difficulty[piece] = {1: values[-1], -1: values[0], 0: np.nan}[side]
+    known, named = np.isfinite(difficulty), fit.survey.audiences != [""]
+    means, variance = fit.population
+    errors = fit.people["se"][~fit.people["extreme"]]
+    return NudgeModel(
+        pieces=[piece for piece, own in zip(fit.survey.pieces, known, strict=True) if own],
+        layers=(np.searchsorted(bounds, difficulty[known]) + 1).tolist(),
+        anchors=rounded(difficulty[known]),
+        layer_values=rounded(values),
+        upper_bounds=rounded(bounds),
+        audiences=fit.survey.audiences if named else list(paper.AUDIENCES),
+        start=rounded(means) * (1 if named else len(paper.AUDIENCES)),
+        prior_variance=rounded(variance),
+        step_variance=rounded(min(np.mean(errors**2), variance)),
+        synthetic=fit.survey.synthetic,
+    )
+
+
+def read_model(path: str | os.PathLike[str]) -> NudgeModel:
+    """From the `--out` of `jaxsim rasch`, or the file in it."""
+    file = Path(path).expanduser()
+    try:
+        stored = json.loads((file / FILE if file.is_dir() else file).read_bytes())
+        if stored["format"] == FORMAT and stored["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{path} is from a later jaxsim. Upgrade to open it.")
+        model = NudgeModel(**{f.name: stored[f.name] for f in dataclasses.fields(NudgeModel)})
+        if model.fingerprint != stored["fingerprint"] or not math.isfinite(sum(model.anchors)):
+            raise ValueError("it has been changed")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"Cannot read a model from {path} ({error}). Give the --out of jaxsim rasch."
+        ) from None
+    return model

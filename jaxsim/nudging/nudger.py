@@ -1,0 +1,161 @@
+"""`jaxsim.Nudger`"""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxsim.errors import UserError
+from jaxsim.nudging import rule
+from jaxsim.nudging.advice import Advice, advise
+from jaxsim.nudging.model import PAPER_MODEL, NudgeModel, read_model
+from jaxsim.nudging.names import find, listed
+from jaxsim.nudging.sources import read_survey
+from jaxsim.nudging.store import Records, Store
+
+Pieces = str | Sequence[str]
+Place = str | os.PathLike[str] | None
+
+
+class Nudger:
+    """Advises people on the pieces in a post, and learns from what they do.
+
+    Args:
+        model: the `out` of `rasch`. By default the paper's 13 pieces.
+        appetites: the SQLite file that keeps what is learned. None keeps it in memory.
+    """
+
+    def __init__(self, model: NudgeModel | Place = None, appetites: Place = None) -> None:
+        given = PAPER_MODEL if model is None else model
+        self.model = given if isinstance(given, NudgeModel) else read_model(given)
+        self._store = Store(appetites, self.model.fingerprint)
+
+    def appetite(self, person: Any, audience: str) -> float:
+        with self._store.open(writing=False) as records:
+            return self._current(records, *self._row(person, audience))
+
+    def nudge(
+        self, person: Any, audience: str, pieces: Pieces, refused: Pieces | None = None
+    ) -> list[Advice]:
+        """Advice on each piece. With `refused`, those pieces are nudged, and no others (§4.2)."""
+        return self.advise(self.appetite(person, audience), pieces, audience, refused)
+
+    def advise(
+        self,
+        appetite: float,
+        pieces: Pieces,
+        audience: str | None = None,
+        refused: Pieces | None = None,
+    ) -> list[Advice]:
+        """The same for an appetite that is not stored."""
+        model, said_no = self.model, None if refused is None else self._pieces(refused)
+        audience = audience and self._audience(audience)
+        return [
+            advise(
+                model,
+                model.pieces[at],
+                model.sensitivities[at],
+                finite("appetite", appetite),
+                audience,
+                None if said_no is None else at in said_no,
+            )
+            for at in self._pieces(pieces)
+        ]
+
+    def record(
+        self, person: Any, audience: str, *, disclosed: Pieces = (), withheld: Pieces = ()
+    ) -> float:
+        """Takes one step for each answer, for this audience alone. Gives the new appetite."""
+        row, model = self._row(person, audience), self.model
+        no, yes = self._pieces(withheld), self._pieces(disclosed)
+        for at in set(no) & set(yes):
+            raise UserError(f"{model.pieces[at]} cannot be both disclosed and withheld.")
+        with self._store.open(writing=True) as records:
+            appetite = self._current(records, *row)
+            for at in sorted({*no, *yes}):
+                shown, value = int(at in yes), model.sensitivities[at]
+                stepped = rule.after_answer(appetite, value, shown, model.step_variance)
+                appetite = float(model.bounded(stepped))
+                records.add(*row, model.pieces[at], 1 - shown, shown)
+            records.set_appetite(*row, appetite)
+        return appetite
+
+    def calibrate(self, responses: Any, audience: str | None = None, **reading: Any) -> int:
+        """Records a survey, and refits its people from all their answers. Gives how many appetites.
+
+        Args:
+            responses: as for `read_survey`, like `reading`.
+            audience: whom the answers are about, if the survey does not say.
+        """
+        survey, model = read_survey(responses, **reading).yes_or_no(), self.model
+        if (survey.audiences == [""]) == (audience is None):
+            raise UserError("Give an --audience if the survey has no such column, and only then.")
+        if survey.numbered:
+            raise UserError("The survey does not say who its people are. Set --person_column.")
+        audiences = [self._audience(name or str(audience)) for name in survey.audiences]
+        pieces = [model.pieces[find("piece", name, model.pieces)] for name in survey.pieces]
+        given, places = survey.counts().astype(int), {p: at for at, p in enumerate(model.pieces)}
+        rows = {
+            at: (survey.people[at // len(audiences)], audiences[at % len(audiences)])
+            for at in np.unique(survey.row).tolist()
+        }
+        counts = np.zeros((2, len(rows), len(places)), np.float32)
+        with self._store.open(writing=True) as records:
+            for at, row in rows.items():
+                for piece, *times in zip(pieces, *given[:, at].tolist(), strict=True):
+                    if any(times):
+                        records.add(*row, piece, *times)
+            for at, row in enumerate(rows.values()):
+                for piece, both in records.answers(*row).items():
+                    counts[:, at, places[piece]] = both
+            whom = np.array([model.audiences.index(name) for _, name in rows.values()])
+            for row, appetite in zip(rows.values(), model.calibrate(counts, whom), strict=True):
+                records.set_appetite(*row, float(appetite))
+        return len(rows)
+
+    def set_appetite(self, person: Any, audience: str, appetite: float) -> None:
+        row, value = self._row(person, audience), finite("appetite", appetite)
+        if self.model.bounded(value) != value:
+            raise UserError(
+                "Under this model an appetite is from {} to {}.".format(*self.model.bounds or ())
+            )
+        with self._store.open(writing=True) as records:
+            records.set_appetite(*row, value)
+
+    def answers(self, person: Any, audience: str) -> dict[str, tuple[int, int]]:
+        """How often each piece was withheld, and disclosed."""
+        with self._store.open(writing=False) as records:
+            return records.answers(*self._row(person, audience))
+
+    def forget(self, person: Any, audience: str | None = None) -> int:
+        """Erases a person, or what is known of them with one audience. Gives how many appetites."""
+        whom = audience and self._audience(audience)
+        with self._store.open(writing=True, any_model=not whom) as records:
+            return records.forget(str(person).strip(), whom or None)
+
+    def _row(self, person: Any, audience: str) -> tuple[str, str]:
+        if person is None or not str(person).strip():
+            raise UserError("Name the --person.")
+        return str(person).strip(), self._audience(audience)
+
+    def _audience(self, name: str) -> str:
+        return self.model.audiences[find("audience", name, self.model.audiences)]
+
+    def _pieces(self, names: Pieces) -> list[int]:
+        known = self.model.pieces
+        return [find("piece", name, known) for name in listed([names] if names in known else names)]
+
+    def _current(self, records: Records, person: str, audience: str) -> float:
+        stored = records.appetite(person, audience)
+        return self.model.start[self.model.audiences.index(audience)] if stored is None else stored
+
+
+def finite(name: str, value: Any) -> float:
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise UserError(f"--{name} must be a number, not {value!r}.")

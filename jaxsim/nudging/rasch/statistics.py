@@ -1,0 +1,72 @@
+"""How well a fit describes its answers."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsim.nudging.rasch import scale
+
+Columns = dict[str, np.ndarray]
+
+
+@jax.jit
+def _sums(steps: Any, included: Any, counts: Any, appetite: Any) -> tuple[Any, Any]:
+    counts = counts.swapaxes(0, 1) * included[:, None]
+    chance, mean, variance = scale.moments(scale.log_weights(steps, counts.shape[2], appetite))
+    square, asked = (scale.categories(counts) - mean) ** 2, counts.sum(0)
+    residual, excess = (counts * square).sum(0), asked * ((chance * square**2).sum(0) - variance**2)
+    cells = [asked, asked * variance, residual, residual / variance, excess, excess / variance**2]
+    return jnp.stack(cells).sum(2), jnp.stack(cells).sum(1)
+
+
+@scale.double_precision()
+def residuals(
+    steps: np.ndarray, counts: np.ndarray, appetite: np.ndarray, included: np.ndarray
+) -> tuple[Columns, Columns]:
+    """The fit of each row and of each piece, over the `included` rows."""
+    arrays = included, counts.swapaxes(0, 1), np.nan_to_num(appetite)
+    by_row, by_piece = [], []
+    for real, own, *rest in scale.chunks(4 * counts[:, 0].size, *arrays):
+        rows, pieces = map(np.asarray, _sums(steps, real * own, *rest))
+        by_row.append(rows[:, real])
+        by_piece.append(pieces)
+    return _mean_squares(*np.hstack(by_row)), _mean_squares(*np.sum(by_piece, axis=0))
+
+
+@np.errstate(all="ignore")  # A row that is left out gets NaN.
+def _mean_squares(*sums: np.ndarray) -> Columns:
+    asked, information, residual, pearson, excess, scaled_excess = sums
+    found = {"answers": asked, "information": information, "chi_square": pearson}
+    for name, total, weight, variance in (
+        ("infit", residual, information, excess),
+        ("outfit", pearson, asked, scaled_excess),
+    ):
+        square, spread = total / weight, np.sqrt(variance) / weight
+        # Wilson and Hilferty's cube root
+        found |= {name: square, f"{name}_z": (np.cbrt(square) - 1) * 3 / spread + spread / 3}
+    return found
+
+
+def separation(measure: np.ndarray, error: np.ndarray) -> tuple[float, float]:
+    """The RMSE and the separation reliability, which is not clipped at 0."""
+    square = float(np.mean(error**2))
+    variance = np.var(measure, ddof=1) if len(measure) > 1 else 0
+    return square**0.5, 1 - square / variance if variance > 1e-12 else np.nan
+
+
+@np.errstate(all="ignore")
+def cronbach_alpha(counts: np.ndarray) -> tuple[float, float]:
+    """On complete rows, and with pairwise deletion. Repeated answers count as their mean."""
+    asked = counts.sum(0)
+    answer = np.nan_to_num(np.tensordot(np.arange(len(counts), dtype=float), counts, 1) / asked)
+
+    def alpha(rows: Any) -> float:
+        given, own = (asked[rows] > 0).astype(float), answer[rows]
+        pairs, sums = given.T @ given, own.T @ given
+        covariance = (own.T @ own - sums * sums.T / pairs) / (pairs - 1)
+        count = len(covariance)
+        return float(count / (count - 1) * (1 - np.trace(covariance) / covariance.sum()))
+
+    return alpha(asked.all(axis=1)), alpha(slice(None))

@@ -1,0 +1,107 @@
+"""People's answers on whether they would disclose a piece of data to an audience."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from jaxsim.errors import UserError
+
+MAX_PIECES = 300
+MAX_STEPS = 100
+MAX_CELLS = 2**27
+
+
+@dataclasses.dataclass(frozen=True)
+class Survey:
+    """An entry an answer, in the order given. A question may be asked more than once."""
+
+    person: np.ndarray  # int[N], index into people
+    piece: np.ndarray  # int[N], index into pieces
+    audience: np.ndarray  # int[N], index into audiences
+    answer: np.ndarray  # int[N], index into scale: the higher, the more it discloses
+    people: list[str]
+    pieces: list[str]
+    audiences: list[str]  # [""] where the survey names none
+    scale: list[str]
+    section: np.ndarray | None = None  # int[N]: 1 in general, 2 in a scenario, 3 after advice
+    about: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # str[people]
+    numbered: bool = False  # whether people are known only by their place in the table
+    synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.pieces) > MAX_PIECES:
+            raise UserError(
+                f"The survey has {len(self.pieces):,} pieces. The limit is {MAX_PIECES}."
+            )
+        if self.num_rows * len(self.pieces) * len(self.scale) > MAX_CELLS:
+            raise UserError(
+                f"People, audiences, pieces and categories multiply to over {MAX_CELLS:,}, the "
+                "limit. Use a sample of the people."
+            )
+
+    @property
+    def num_rows(self) -> int:
+        return len(self.people) * len(self.audiences)
+
+    @property
+    def row(self) -> np.ndarray:
+        """int[N]: a row is one person with one audience."""
+        return self.person * len(self.audiences) + self.audience
+
+    @property
+    def row_audience(self) -> np.ndarray:
+        return np.arange(self.num_rows) % len(self.audiences)
+
+    def counts(self) -> np.ndarray:
+        """float32[K, rows, I]: how often each answer was given."""
+        shape = len(self.scale), self.num_rows, len(self.pieces)
+        cell = (self.answer * shape[1] + self.row) * shape[2] + self.piece
+        return np.bincount(cell, minlength=np.prod(shape)).astype(np.float32).reshape(shape)
+
+    def where(self, kept: np.ndarray) -> "Survey":
+        """Only these answers. Every person and piece keeps their number."""
+        names = ("person", "piece", "audience", "answer", *["section"] * (self.section is not None))
+        return dataclasses.replace(self, **{name: getattr(self, name)[kept] for name in names})
+
+    def in_sections(self, *numbers: int) -> "Survey":
+        return self if self.section is None else self.where(np.isin(self.section, numbers))
+
+    def yes_or_no(self) -> "Survey":
+        """Cut in the middle. A middle category counts as withholding."""
+        discloses = 2 * self.answer >= len(self.scale)
+        return dataclasses.replace(self, answer=discloses.astype(int), scale=["no", "yes"])
+
+    def one_audience(self) -> "Survey":
+        return dataclasses.replace(self, audience=0 * self.audience, audiences=[""])
+
+    def table(self) -> dict[str, Any]:
+        """The long form, by column: `pandas.DataFrame` takes it."""
+        names = {"person": self.people, "piece": self.pieces, "audience": self.audiences}
+        names |= {"answer": self.scale}
+        columns = {name: np.array(own)[getattr(self, name)] for name, own in names.items()}
+        if self.audiences == [""]:
+            del columns["audience"]
+        columns |= {} if self.section is None else {"section": self.section}
+        return columns | {name: column[self.person] for name, column in self.about.items()}
+
+
+def from_matrix(answers: np.ndarray, scale: tuple[int, int] | None) -> Survey:
+    """`answers` has a row a person and a column a piece, and NaN where one is missing."""
+    if answers.ndim != 2 or answers.dtype.kind not in "biuf":
+        raise UserError("An array of answers must be numbers, with a row a person.")
+    given = answers == answers
+    person, piece = np.nonzero(given)
+    values = answers[given] * 1
+    if not len(values) or not np.isfinite(values).all() or (values.astype(int) != values).any():
+        raise UserError("An array of answers must hold whole numbers, and NaN for a missing one.")
+    low, high = scale or (int(values.min()), int(values.max()))
+    if values.min() < low or values.max() > high or high - low > MAX_STEPS:
+        raise UserError(
+            f"The answers run from {values.min():g} to {values.max():g}, which is off the scale or "
+            f"over {MAX_STEPS} steps. Write a missing answer as NaN."
+        )
+    people, pieces = ([str(number + 1) for number in range(size)] for size in answers.shape)
+    answer, steps = values.astype(int) - low, [str(step) for step in range(low, high + 1)]
+    audience = np.zeros_like(person)
+    return Survey(person, piece, audience, answer, people, pieces, [""], steps, numbered=True)

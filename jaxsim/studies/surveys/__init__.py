@@ -1,0 +1,1 @@
+"""Whole analyses of a survey: its fit with a report, and the evaluation of nudges."""

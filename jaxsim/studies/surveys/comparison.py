@@ -1,0 +1,74 @@
+"""Compares the four estimators on people whom they were not fitted to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from jax import nn
+
+from jaxsim.errors import UserError
+from jaxsim.nudging.rasch import people, scale
+from jaxsim.nudging.rasch.design import Answers
+from jaxsim.nudging.rasch.estimators import METHODS
+from jaxsim.nudging.rasch.fit import RaschFit, fit_rasch
+from jaxsim.nudging.survey import Survey
+
+FOLDS = 10
+ENOUGH_PEOPLE = 2000  # Once this many are scored, the other folds are left out.
+TIED_LOSS = 0.001
+PREFERRED = ("cmle", "mmle", "jmle", "pmle")  # JMLE is biased, and PMLE has no standard errors.
+COLUMNS = ("p", "piece_rmse", "piece_reliability", "person_rmse", "person_reliability")
+
+
+def folds(survey: Survey, seed: int = 0) -> Iterator[np.ndarray]:
+    """bool[N] for each fold: the answers of its people, whatever the order of the rows."""
+    by_name = np.argsort(np.argsort(survey.people))
+    fold = np.random.RandomState(seed).permutation(len(by_name))[by_name] % FOLDS
+    return (fold[survey.person] == number for number in range(min(FOLDS, len(by_name))))
+
+
+def compare(survey: Survey) -> tuple[dict[str, RaschFit], list[dict[str, Any]]]:
+    """The fits that converged, and a row for each estimator."""
+    fits, rows = {}, []
+    for method in METHODS:
+        row: dict[str, Any] = {"method": method, **dict.fromkeys([*COLUMNS, "log_loss", "error"])}
+        try:
+            fits[method] = fit_rasch(survey, method)
+            row |= {name: fits[method].statistics[name] for name in COLUMNS}
+            row["log_loss"] = held_out_loss(survey, method)
+        except UserError as error:
+            row["error"] = "In a fold: " * (method in fits) + str(error)
+        rows.append(row)
+    if not fits:
+        raise UserError(rows[0]["error"])
+    return fits, rows
+
+
+def best(rows: list[dict[str, Any]], fits: dict[str, RaschFit]) -> str:
+    losses = {row["method"]: row["log_loss"] or np.inf for row in rows if row["method"] in fits}
+    tied = (m for m in PREFERRED if m in losses and losses[m] <= min(losses.values()) + TIED_LOSS)
+    return next(tied, PREFERRED[0])
+
+
+def held_out_loss(survey: Survey, method: str) -> float:
+    """Each answer of a held-out person is predicted from their other answers for that audience."""
+    totals, scored = np.zeros(2), 0
+    for tested in folds(survey):
+        totals += _loss(fit_rasch(survey.where(~tested), method), survey.where(tested))
+        if (scored := scored + len(np.unique(survey.person[tested]))) >= ENOUGH_PEOPLE:
+            break
+    return float(totals[0] / totals[1])
+
+
+def _loss(fit: RaschFit, test: Survey) -> tuple[float, float]:
+    rows = np.unique(test.row)
+    counts = fit.design.restrict(test.counts()[:, rows])
+    answers = Answers(counts)
+    posterior = people.likelihood(fit.steps, answers)[answers.groups.of_row]
+    posterior *= fit.population.on_grid()[test.row_audience[rows]]
+    with scale.double_precision():
+        weights = scale.log_weights(fit.steps, counts.shape[2], people.GRID)
+        rarity = np.exp(np.minimum(-np.asarray(nn.log_softmax(weights, axis=0)), 600))
+    # 1 / p(answer | the others) is the posterior mean of 1 / p(answer | appetite).
+    surprise = np.log(posterior / posterior.sum(1, keepdims=True) @ rarity)
+    return float((counts * surprise).sum()), float(counts.sum())
