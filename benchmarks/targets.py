@@ -14,7 +14,7 @@ from absl import app, flags
 from processes import time_command
 from verdicts import Verdicts
 
-from jaxsim.simulation.calibration import fit_everything
+from jaxsim.simulation import calibration
 from jaxsim.simulation.experiment import make_experiment
 from jaxsim.simulation.loading import settings_for
 from jaxsim.simulation.settings import Scope
@@ -41,7 +41,10 @@ def ratio(slow, quick) -> float:
 def check_model(model: str, verdicts: Verdicts) -> None:
     settings = {"model": model, "preset": "paper", "max_passes": PASSES, "patience": PASSES}
     run = (small := experiment(SMALL.value, **settings)).uncalibrated
-    events, fit = small.protocol.events, functools.partial(fit_everything, run.recommender, run.key)
+    events, fit = (
+        small.protocol.events,
+        functools.partial(calibration.fit, run.recommender, run.key),
+    )
     latest = small.protocol.histories.position >= 0.6 * np.asarray(events.lengths[events.user])
     part = ratio(functools.partial(fit, events.select(latest)), functools.partial(fit, events))
     verdicts.at_most(

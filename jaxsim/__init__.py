@@ -5,6 +5,7 @@ from jaxsim.data.log import Log
 from jaxsim.data.summary import describe
 from jaxsim.data.synthetic import synthetic
 from jaxsim.errors import DivergenceError, UserError
+from jaxsim.levers.base import Lever, Outcome, World
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.mechanisms.percentage import percentage_split
 from jaxsim.nudging.nudger import Nudger
@@ -16,13 +17,15 @@ from jaxsim.simulation.loop import run, run_many
 from jaxsim.simulation.result import Result
 from jaxsim.simulation.train import train
 from jaxsim.studies.benchmark import benchmark
+from jaxsim.studies.conformance import check
 from jaxsim.studies.paper.reproduce import reproduce
 from jaxsim.studies.reports.report import report
 from jaxsim.studies.study import Study, read_study
 from jaxsim.studies.surveys.analysis import rasch
 from jaxsim.studies.surveys.evaluation import evaluate_nudges
 from jaxsim.studies.sweeps.sweep import estimate, sweep
-from jaxsim.users.epsilon_greedy import EpsilonGreedy
+from jaxsim.users.bandits import EpsilonGreedy
+from jaxsim.users.costs import Sizes
 from jaxsim.users.policy import Offer, Policy
 from jaxsim.version import __version__
 
@@ -31,17 +34,22 @@ __all__ = [
     "EpsilonGreedy",
     "Events",
     "FitInfo",
+    "Lever",
     "Log",
     "Menu",
     "Nudger",
     "Offer",
+    "Outcome",
     "Policy",
     "Recommender",
     "Result",
+    "Sizes",
     "Study",
     "UserError",
+    "World",
     "__version__",
     "benchmark",
+    "check",
     "describe",
     "estimate",
     "evaluate_nudges",

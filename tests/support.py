@@ -18,7 +18,7 @@ from jaxsim.simulation.settings import Scope
 
 ROOT = Path(__file__).parent.parent
 UNFILTERED = {"min_user_events": 0, "min_item_events": 0}
-NO_TRAINING = {"model": "popularity", "calibration_model": "popularity"}
+NO_TRAINING = {"model": "popularity", "calibration_model": "popularity", "regret": False}
 TINY_GRU = {"width": 16, "context": 8, "batch_rows": 4, "negatives": 8, "max_passes": 2}
 SMALL_LOG = jaxsim.load("synthetic:30/150/600", **UNFILTERED)
 PROFILED_LOG = jaxsim.load("synthetic:30/150/600", profiles=True, **UNFILTERED)

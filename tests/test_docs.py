@@ -36,7 +36,7 @@ def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     make_experiment = loop.make_experiment
 
     def shortened(data, settings):
-        return make_experiment(data, dataclasses.replace(settings, epochs=2))
+        return make_experiment(data, dataclasses.replace(settings, epochs=2, regret=False))
 
     monkeypatch.setattr(loop, "make_experiment", shortened)
     monkeypatch.setattr("jaxsim.studies.sweeps.plan.make_experiment", shortened)

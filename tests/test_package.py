@@ -1,10 +1,15 @@
+import ast
 import json
 import os
+import re
 import shutil
 import sys
 import zipfile
 
+import pytest
 from support import QUICK_FLAGS, ROOT, succeed
+
+import jaxsim
 
 
 def test_importing_defines_no_flag_and_touches_no_device():
@@ -20,7 +25,7 @@ def test_importing_defines_no_flag_and_touches_no_device():
     assert done.stdout == "set() set()\n"
 
 
-def test_the_wheel_runs_a_simulation_outside_the_checkout(tmp_path):
+def test_the_wheel_sweeps_the_tutorials_lever_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     leftovers = shutil.ignore_patterns(".*", "build", "dist", "runs", "*.egg-info", "__pycache__")
     shutil.copytree(ROOT, source, ignore=leftovers)
@@ -39,7 +44,43 @@ def test_the_wheel_runs_a_simulation_outside_the_checkout(tmp_path):
         "def forced(histories):\n"
         "    return jaxsim.Menu(jaxsim.percentage_split(histories, 1), [[True]])\n"
     )
+    tutorial = re.search(r"(?s)# (\w+)\.py\n(.*?)```", (ROOT / "docs" / "levers.md").read_text())
+    (tmp_path / f"{tutorial[1]}.py").write_text(tutorial[2])
+    assert tutorial[2].count("\n") < 30
     flags = [*QUICK_FLAGS, "--mechanism=mine:forced", "--epochs=2", "--json"]
+    flags += [f"--lever={tutorial[1]}:Streak:0.1"]
     environment = os.environ | {"PYTHONPATH": str(site)}
-    done = succeed([site / "bin" / "jaxsim", "run", *flags], cwd=tmp_path, env=environment)
-    assert json.loads(done.stdout)["disclosed"] == 1
+    done = succeed([site / "bin" / "jaxsim", "sweep", *flags], cwd=tmp_path, env=environment)
+    (run,) = json.loads(done.stdout)["runs"]
+    assert run["disclosed"] == 1 and run["payments"] == pytest.approx(0.1 * (1 + 2) / 2 / 10)
+
+
+LAYERS = [
+    {"errors", "version", "cache"},
+    {"data"},
+    {"mechanisms", "users", "recommenders", "nudging"},
+    *({name} for name in ("levers", "simulation", "studies", "__init__", "cli", "__main__")),
+]
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0)
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from ((start + alias.name).split(".") for alias in node.names)
+
+
+def test_imports_run_one_way_and_only_the_command_knows_flags():
+    level = {name: at for at, names in enumerate(LAYERS) for name in names}
+    for file in (ROOT / "jaxsim").rglob("*.py"):
+        home = file.relative_to(ROOT / "jaxsim").parts[0].removesuffix(".py")
+        for library, *path in imports_of(file):
+            assert library != "absl" or home == "cli", file
+            assert library != "jaxsim" or path[0] == home or level[path[0]] < level[home], file
+
+
+@pytest.mark.parametrize("name", ["payment", "default", "fatigue", "noise", "nudge"])
+def test_our_levers_use_only_the_public_interface(name):
+    for library, *path in imports_of(ROOT / "jaxsim" / "levers" / f"{name}.py"):
+        assert library != "jaxsim" or path[-1] in jaxsim.__all__ or path[0] == "nudging"

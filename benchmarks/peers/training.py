@@ -12,9 +12,9 @@ from torch.nn import functional
 from jaxsim import Log
 from jaxsim.data.prepare import hold_out
 from jaxsim.recommenders.layers import EMBEDDING_STD
-from jaxsim.recommenders.ranking import CUTOFF
 from jaxsim.recommenders.stopping import MIN_STEPS_WITHOUT_GAIN
 from jaxsim.recommenders.training import AVERAGING_LAG, GradientRecommender
+from jaxsim.recommenders.utilities import CUTOFF
 
 
 class Peer(nn.Module):

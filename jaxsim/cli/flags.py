@@ -9,7 +9,8 @@ from typing import Any
 from absl import flags
 
 from jaxsim.errors import UserError
-from jaxsim.simulation.settings import PART, SWITCH, TEXT, Scope, as_text, fields_up_to, suggest
+from jaxsim.simulation.kinds import PART, SWITCH, TEXT, as_text, suggest
+from jaxsim.simulation.settings import Scope, fields_up_to
 
 DATA_MEANING = (
     "synthetic, synthetic:USERS/ITEMS/EVENTS, ml-100k, ml-1m, or a table of user, item and time: "

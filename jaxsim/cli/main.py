@@ -11,10 +11,10 @@ from collections.abc import Sequence
 
 from absl import app, flags
 
-from jaxsim.cli import benchmark, data, nudge, report, reproduce, run, surveys, sweep, train
+from jaxsim.cli import benchmark, check, data, nudge, report, reproduce, run, surveys, sweep, train
 from jaxsim.cli.flags import define_flags, flag_help, parse_flags
 from jaxsim.errors import UserError
-from jaxsim.simulation.settings import suggest
+from jaxsim.simulation.kinds import suggest
 from jaxsim.version import __version__
 
 COMMANDS = {
@@ -24,6 +24,7 @@ COMMANDS = {
     "sweep": sweep.COMMAND,
     "report": report.COMMAND,
     "reproduce": reproduce.COMMAND,
+    "check": check.COMMAND,
     "benchmark": benchmark.COMMAND,
     "rasch": surveys.RASCH,
     "nudge": nudge.COMMAND,

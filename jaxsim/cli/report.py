@@ -9,9 +9,10 @@ from jaxsim.studies.reports.report import report
 from jaxsim.studies.reports.table import Table
 
 BASELINE_MEANING = "The mechanism that gains are against. By default all_or_nothing, or the first."
+ACROSS_MEANING = "The settings to compare. By default the mechanisms, or with one, the levers."
 PRINTED = (
-    *("Mechanism", "Audit NDCG", "NDCG gain", "Rewarded NDCG"),
-    *("Events disclosed", "Welfare", "Options"),
+    *("Mechanism", "Setting", "Audit NDCG", "NDCG gain", "Rewarded NDCG"),
+    *("Events disclosed", "Welfare", "Net of payments", "Options"),
 )
 
 
@@ -44,6 +45,7 @@ COMMAND = Command(
     {
         "folder": "The folder of a run or a sweep, finished or not.",
         "baseline": BASELINE_MEANING,
+        "across": ACROSS_MEANING,
         "out": "Where the report goes. By default FOLDER/report.",
     },
     argument="folder",

@@ -20,10 +20,15 @@ COLUMNS = {
     "disclosers": "disclosers",
     "profile_disclosers": "profile",
     "zero_lambda": "lambda=0",
+    "utility": "utility",
+    "audit_utility": "audit utility",
+    "net_utility": "net",
+    "regret": "regret",
 }
 LEGEND = (
     "In percent. events: the share of events disclosed; per user: the mean of users' shares;\n"
-    "disclosers: users who disclose any event; lambda=0: users whom disclosing costs nothing."
+    "disclosers: users who disclose any event; lambda=0: users whom disclosing costs nothing;\n"
+    "regret: what a user's best option would have added to their reward."
 )
 PROFILE_LEGEND = "profile: users who disclose their profile."
 
@@ -39,14 +44,14 @@ def _default_folder(given: dict[str, Any]) -> str:
     flags = sorted(
         (name, value)
         for name, value in given.items()
-        if name not in ("epochs", "device", "profile_dir")
+        if name not in ("epochs", "regret", "device", "profile_dir")
     )
     mechanism = re.sub(r"\W+", "-", given.get("mechanism", Settings.mechanism))
     return str(Path("runs", f"{mechanism}-{hashlib.sha256(repr(flags).encode()).hexdigest()[:8]}"))
 
 
 def _render(summary: dict[str, Any]) -> str:
-    shown = [column for column in COLUMNS if summary[column] is not None]
+    shown = [column for column in COLUMNS if summary.get(column) is not None]
     table = [["group", "w", "users", *(COLUMNS[column] for column in shown)]]
     for name, row in [*summary["groups"].items(), ("everyone", summary)]:
         weight = f"{row['weight']:g}" if "weight" in row else ""
@@ -58,6 +63,8 @@ def _render(summary: dict[str, Any]) -> str:
     averaged = "mean of the last {averaged_epochs} of {epochs} epochs".format(**summary)
     heading = f"{headline(summary)}: {averaged}"
     legend = [LEGEND, PROFILE_LEGEND] if summary["profiles"] else [LEGEND]
+    if means := [f"{name} {summary[name]:.4g}" for name in summary["lever_metrics"]]:
+        legend.append(f"The levers' means: {', '.join(means)}.")
     footer = "The epochs took {seconds:.0f} s. Device: {device}\nTables and plot.png are in {out}"
     text = [
         heading,

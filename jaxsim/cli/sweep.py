@@ -7,8 +7,9 @@ from jaxsim.cli import report as report_command
 from jaxsim.cli.flags import DEVICE_MEANING, Command
 from jaxsim.cli.tables import aligned
 from jaxsim.simulation.compilation_cache import compilation_cache
-from jaxsim.simulation.settings import Scope, as_text
-from jaxsim.studies.reports.comparison import check_baseline
+from jaxsim.simulation.kinds import as_text
+from jaxsim.simulation.settings import Scope
+from jaxsim.studies.reports.comparison import check_baseline, compared_names
 from jaxsim.studies.reports.report import report
 from jaxsim.studies.sweeps.grid import expand
 from jaxsim.studies.sweeps.sweep import Options, describe, run_points, try_points
@@ -34,15 +35,18 @@ def _execute(
     out: str = DEFAULT_OUT,
     dry_run: bool = False,
     baseline: str | None = None,
+    across: str | None = None,
     **given: Any,
 ) -> dict[str, Any]:
     options, grid = Options.split(given)
     points = expand(grid)
-    check_baseline(baseline, [point.labels["mechanism"] for point in points])
+    labels = [point.labels for point in points]
+    check_baseline(baseline, compared_names(labels, across) or [own["mechanism"] for own in labels])
     if dry_run:
         return try_points(data, points, out, options)
     study = run_points(data, points, out, options, describe(["sweep"], data, grid))
-    return study.outcome() | {"out": str(Path(out)), "report": report(study, baseline=baseline)}
+    written = report(study, baseline=baseline, across=across)
+    return study.outcome() | {"out": str(Path(out)), "report": written}
 
 
 def render_estimate(found: dict[str, Any]) -> str:
@@ -81,6 +85,7 @@ COMMAND = Command(
     {
         "out": f"The sweep's folder. By default {DEFAULT_OUT}.",
         "baseline": report_command.BASELINE_MEANING,
+        "across": report_command.ACROSS_MEANING,
         **FLAGS,
     },
     SWITCHES,

@@ -34,6 +34,7 @@ FILES = {
         "*.csv *.tsv *.parquet *.json *.jsonl *.ndjson",
         "*.txt *.dat",
     ],
+    "--mechanism": ["*.csv"],
     "--responses": ["*.csv *.tsv *.parquet *.json *.jsonl"],
     "--user_table": ["u.user users.dat *.user"],
     "--item_table": ["u.item movies.dat movies.csv yelp_academic_dataset_business.json *.item"],

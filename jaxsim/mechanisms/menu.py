@@ -17,6 +17,8 @@ Array = np.ndarray | jax.Array
 
 
 class Menu(struct.PyTreeNode):
+    """What a mechanism makes of the histories: their segments, and the sets on offer."""
+
     segment: Array  # int[N]: the segment of each event of the histories, from 0
     options: Array  # bool[K, S]: the segments that each option discloses
     valid: Array | None = None  # bool[U, K]: the options that each user has; None for all
@@ -34,7 +36,14 @@ def check_size(name: str, options: int, segments: int) -> None:
         )
 
 
-def build_menu(mechanism: Mechanism, histories: Log, name: str) -> Menu:
+def subsets(count: int) -> np.ndarray:
+    """bool[2^count, count]: row k has j where bit j of k is set."""
+    return (np.arange(2**count)[:, None] >> np.arange(count)) & 1 == 1
+
+
+def build_menu(
+    mechanism: Mechanism, histories: Log, name: str, each_attribute: bool = False
+) -> Menu:
     """Calls `mechanism` and checks what it gave: on the device, a bad index would be silent."""
 
     def require(condition: object, rule: str) -> None:
@@ -49,7 +58,8 @@ def build_menu(mechanism: Mechanism, histories: Log, name: str) -> Menu:
         "give `options` as booleans, with a row an option and a column a segment",
     )
     segments, users = options.shape[1], histories.num_users
-    count = len(options) * (2 if histories.profile else 1)
+    pieces = len(histories.profile) if each_attribute else min(len(histories.profile), 1)
+    count = len(options) * 2**pieces
     check_size(name, count, segments)
     require(
         users * max(count, segments) <= MAX_USER_OPTIONS,
@@ -72,16 +82,21 @@ def build_menu(mechanism: Mechanism, histories: Log, name: str) -> Menu:
     )
     require(menu.attribute_segment is None, "leave `attribute_segment` to --profiles")
     menu = Menu(segment.astype(np.int32), options.astype(bool), valid)
-    return offer_profile(menu, histories) if histories.profile else menu
+    return offer_profile(menu, histories, pieces) if pieces else menu
 
 
-def offer_profile(menu: Menu, histories: Log) -> Menu:
-    """The profile becomes one more segment (§4.3): option K + k is option k with it."""
+def offer_profile(menu: Menu, histories: Log, pieces: int) -> Menu:
+    """The profile becomes one more segment (§4.3), or one for each attribute (§2.2.1).
+
+    Option j K + k is option k with the j-th set of these.
+    """
     count, segments = menu.options.shape
-    valid, has_profile = np.asarray(menu.valid), histories.has_attribute.any(axis=1, keepdims=True)
+    piece, sets = np.arange(len(histories.profile)) % pieces, subsets(pieces)
+    has = np.stack([histories.has_attribute[:, piece == at].any(axis=1) for at in range(pieces)], 1)
+    has_all = ~(~has @ sets.T)  # [U, sets]
     return Menu(
         segment=menu.segment,
-        options=np.column_stack([np.tile(menu.options, (2, 1)), np.arange(2 * count) >= count]),
-        valid=np.hstack([valid, valid & has_profile]),
-        attribute_segment=np.full(len(histories.profile), segments, np.int32),
+        options=np.hstack([np.tile(menu.options, (len(sets), 1)), sets.repeat(count, axis=0)]),
+        valid=(has_all[:, :, None] & np.asarray(menu.valid)[:, None]).reshape(len(has), -1),
+        attribute_segment=(segments + piece).astype(np.int32),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxsim.data.log import Log
 from jaxsim.errors import UserError
-from jaxsim.mechanisms.menu import MAX_SEGMENTS, Menu, check_size
+from jaxsim.mechanisms.menu import MAX_SEGMENTS, Menu, check_size, subsets
 
 
 def percentage_split(histories: Log, parts: int) -> np.ndarray:
@@ -39,8 +39,7 @@ def latest(histories: Log, parts: int) -> Menu:
 def separate(histories: Log, parts: int) -> Menu:
     """Option k discloses part j where bit j of k is set."""
     check_size(f"separate:{parts}", 2 ** min(_whole(parts), MAX_SEGMENTS), parts)
-    options = (np.arange(2**parts)[:, None] >> np.arange(parts)) & 1
-    return Menu(percentage_split(histories, parts), options.astype(bool))
+    return Menu(percentage_split(histories, parts), subsets(parts))
 
 
 def _whole(parts: int) -> int:

@@ -52,8 +52,8 @@ class NudgeModel:
     def layer_of(self, sensitivity: float) -> int:
         return bisect.bisect_left(self.upper_bounds, sensitivity) + 1
 
-    def bounded(self, appetite: Any) -> Any:
-        return np.clip(appetite, self.bounds[0], self.bounds[1]) if self.bounds else appetite
+    def bounded(self, appetite: Any, xp: Any = np) -> Any:
+        return xp.clip(appetite, self.bounds[0], self.bounds[1]) if self.bounds else appetite
 
     def calibrate(self, counts: np.ndarray, audience: np.ndarray) -> np.ndarray:
         """Each row's appetite. `counts` are its answers, [withheld or disclosed, rows, pieces]."""

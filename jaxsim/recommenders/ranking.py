@@ -8,13 +8,13 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxsim.data.events import Events
+from jaxsim.errors import UserError
 from jaxsim.recommenders.negatives import NO_ITEM
+from jaxsim.recommenders.utilities import Utility, ndcg
 
 # (users[C], items[C, n] or None for all) -> scores[C, n]
 Scorer = Callable[[jax.Array, jax.Array | None], jax.Array]
-Utility = Callable[[jax.Array], jax.Array]
 
-CUTOFF = 100
 CHUNK_SCORES = 2**22
 CHUNK_USERS = 128
 CHUNK_EVENTS = 2**13
@@ -30,14 +30,11 @@ class Ranks(struct.PyTreeNode):
     diverged: jax.Array  # bool: one of the user's scores was NaN
 
 
-def ndcg(rank: jax.Array) -> jax.Array:
-    """NDCG@100 of one relevant item at `rank`, counted from 1."""
-    return jnp.where(rank <= CUTOFF, 1 / jnp.log2(rank + 1.0), 0.0)
-
-
 def expected_utility(ranks: Ranks, num_items: int, utility: Utility = ndcg) -> jax.Array:
     """float32[U, T]: the mean utility over the tied ranks, and NaN where a score was NaN."""
-    by_rank = utility(jnp.arange(1, num_items + 1))
+    by_rank = jnp.asarray(utility(jnp.arange(1, num_items + 1)), jnp.float32)
+    if by_rank.shape != (num_items,):
+        raise UserError(f"The utility gave the shape {by_rank.shape}. Give a value for each rank.")
     total = jnp.cumulative_sum(by_rank, include_initial=True)
     shared = (total[ranks.higher + ranks.tied] - total[ranks.higher]) / jnp.maximum(ranks.tied, 1)
     # The difference of sums rounds, and equal ranks must pay exactly alike.

@@ -12,7 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsim.data.events import Events
 from jaxsim.simulation.step import (
-    Outcome,
+    EpochResult,
     Platform,
     Run,
     State,
@@ -20,6 +20,7 @@ from jaxsim.simulation.step import (
     initial_state,
     step,
 )
+from jaxsim.users.costs import linear_cost
 
 RUNS, EVERY_DEVICE = PartitionSpec("runs"), PartitionSpec()
 # The epoch is never batched: `vmap` would turn "retrain now?" into always retraining.
@@ -36,8 +37,12 @@ def default_batch_size(devices: Sequence[Any]) -> int:
 
 
 def stacking_key(run: Run) -> Hashable:
-    """Runs on one log that agree in this can share a batch. Their menus may differ in size."""
-    shaped = run.evaluation, run.policy, run.recommender
+    """Runs on one log that agree in this can share a batch.
+
+    Their menus may differ in size, unless a lever or a cost would see the padding.
+    """
+    menu = run.menu.options if run.levers or run.cost is not linear_cost else ()
+    shaped = run.evaluation, run.policy, run.recommender, run.levers, menu
     return jax.tree.structure(_unnamed(run)), tuple(map(np.shape, jax.tree.leaves(shaped)))
 
 
@@ -81,7 +86,7 @@ class Batch:
     def trace(self) -> jax.stages.Traced:
         return self._step.trace(self.events, np.int32(0), self.run, self._state, self.platform)
 
-    def advance(self, epoch: int) -> list[Outcome]:
+    def advance(self, epoch: int) -> list[EpochResult]:
         """One epoch of every run. The outcomes are on the host."""
         self._state, platform, outcome = self._step(
             self.events, np.int32(epoch), self.run, self._state, self.platform
@@ -89,7 +94,7 @@ class Batch:
         self.platform = None if self.platform is None else platform
         return self._unstacked(outcome)
 
-    def timed_advance(self, epoch: int) -> list[tuple[Outcome, float]]:
+    def timed_advance(self, epoch: int) -> list[tuple[EpochResult, float]]:
         """Each outcome with its share of the seconds."""
         began = time.perf_counter()
         outcomes = self.advance(epoch)

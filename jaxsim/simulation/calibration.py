@@ -20,10 +20,8 @@ class Calibration(struct.PyTreeNode):
 
 
 @jax.jit
-def fit_everything(
-    recommender: Recommender, root: jax.Array, events: Events
-) -> tuple[Model, FitInfo]:
-    return recommender.fit(key_for(root, Purpose.CALIBRATION), events)
+def fit(recommender: Recommender, key: jax.Array, view: Events) -> tuple[Model, FitInfo]:
+    return recommender.fit(key, view)
 
 
 @jax.jit
@@ -39,7 +37,7 @@ def rank_extremes(
 
 
 def calibrate(events: Events, run: Run, recommender: Recommender) -> Calibration:
-    model, _ = fit_everything(recommender, run.key, events)
+    model, _ = fit(recommender, key_for(run.key, Purpose.CALIBRATION), events)
     return jax.device_get(rank_extremes(recommender, model, run.evaluation, events))
 
 

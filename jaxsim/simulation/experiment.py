@@ -10,27 +10,30 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.data.log import Log
+from jaxsim.errors import UserError
 from jaxsim.mechanisms.menu import Array, Menu, build_menu
 from jaxsim.recommenders.base import Recommender
-from jaxsim.recommenders.ranking import Utility, expected_utility
+from jaxsim.recommenders.ranking import expected_utility
+from jaxsim.recommenders.utilities import Utility
 from jaxsim.simulation import parts
 from jaxsim.simulation.calibration import Calibration, calibrate
 from jaxsim.simulation.keys import Purpose, key_for
+from jaxsim.simulation.lever_flags import find_levers
 from jaxsim.simulation.loading import HINTS, Data, load_with
-from jaxsim.simulation.metrics import check_finite
+from jaxsim.simulation.metrics import diverged
 from jaxsim.simulation.protocol import Protocol, make_protocol
 from jaxsim.simulation.settings import Scope, Settings
 from jaxsim.simulation.source_hash import source_hash
 from jaxsim.simulation.step import Run
-from jaxsim.users.costs import Cost, Sizes, linear_cost
+from jaxsim.users.costs import Cost, Sizes, checked_cost
 from jaxsim.users.offers import make_offers
-from jaxsim.users.population import draw_groups, group_names, sensitivity
+from jaxsim.users.population import MAX_GROUPS, Population, by_weights, draw, group_names
 
 MIN_EPOCHS = 400
 EPOCHS_PER_OPTION = 12  # By then epsilon has halved four times.
 # These only stand for other values, or act through the hashes of the data and the menu.
 ABOUT = ("preset", "recipe", *HINTS, "user_table", "categories", "item_table", "category_column")
-NOT_IDENTITY = (*ABOUT, "epochs")
+NOT_IDENTITY = (*ABOUT, "epochs", "regret")
 CALIBRATED_BY = (
     *("seed", "audit_items", "seen_filter", "cold_start", "eval_negatives"),
     *("calibration_model", "calibration_model_source"),
@@ -42,6 +45,7 @@ class Experiment:
     protocol: Protocol
     uncalibrated: Run  # with λ = 0 for everyone
     calibration_model: Recommender
+    population: Population
     epochs: int
     identity: dict[str, Any]  # everything that the results depend on, as JSON values
 
@@ -53,51 +57,80 @@ class Experiment:
     def calibrate(self) -> Calibration:
         return calibrate(self.protocol.events, self.uncalibrated, self.calibration_model)
 
+    @property
+    def has_weights(self) -> bool:
+        return self.identity["population"] == Settings.population
+
+    def draw_population(self, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return draw(self.population, key_for(self.protocol.key, Purpose.GROUPS), gain)
+
     def calibrated(self, calibration: Calibration) -> Run:
-        run, settings = self.uncalibrated, self.protocol.settings
-        weight = np.array(settings.weights, np.float32)[np.asarray(run.group)]
-        num_items = self.protocol.log.num_items
-        found = _sensitivity(calibration, weight, run.sizes, num_items, run.cost, run.utility)
-        check_finite(np.asarray(found), parts.name_of(settings.calibration_model))
-        return run.replace(sensitivity=found)
+        run, name = self.uncalibrated, self.identity["calibration_model"]
+        if np.any(calibration.everything.diverged | calibration.nothing.diverged):
+            raise diverged(name)
+        gain = np.asarray(_gain(calibration, run.sizes, run.num_items, run.cost, run.utility))
+        if not np.isfinite(gain).all():
+            raise UserError(
+                "A gain from disclosing is not finite. The utility must be finite, and disclosing "
+                "all must cost every user more than nothing."
+            )
+        group, sensitivity = jax.device_put(self.draw_population(gain))
+        return run.replace(group=group, gain=jax.device_put(gain), sensitivity=sensitivity)
 
 
 def make_experiment(data: Data, settings: Settings) -> Experiment:
     mechanism = parts.find_mechanism(settings.mechanism)
     policy, recommender = parts.find_policy(settings), parts.find_recommender(settings)
-    calibration_model = parts.find_calibration_model(settings)
+    calibration_model, levers = parts.find_calibration_model(settings), find_levers(settings)
+    cost, utility = (parts.find_function(settings, flag) for flag in ("cost", "utility"))
     sources = _plug_in_sources(settings)  # before a plug-in has run, and changed its own globals
 
     protocol = make_protocol(load_with(data, settings), settings)
     histories, weights = protocol.histories, settings.weights
-    menu = build_menu(mechanism, histories, parts.name_of(settings.mechanism))
-    sizes = _sizes(menu, histories)
+    each_attribute = settings.profile_split == "separate"
+    menu = build_menu(mechanism, histories, parts.name_of(settings.mechanism), each_attribute)
+    sizes, zeros = _sizes(menu, histories), np.zeros(histories.num_users, np.float32)
 
     shares = settings.shares or (1.0,) * len(weights)
-    group = draw_groups(key_for(protocol.key, Purpose.GROUPS), shares, histories.num_users)
-    indifferent = np.array(weights)[np.asarray(group)] == 0
-    forced = indifferent & (settings.indifferent_users == "disclose")
+    population: Population = functools.partial(by_weights, weights, shares)
+    group, _ = draw(population, key_for(protocol.key, Purpose.GROUPS), zeros)
+    forced = (np.array(weights)[group] == 0) & (settings.indifferent_users == "disclose")
+    names = group_names(weights)
+    if settings.population != Settings.population:
+        population, forced = parts.find_function(settings, "population"), zeros > 0
+        names = group_names((1,) * MAX_GROUPS)
+    offer = make_offers(menu.options, menu.valid, sizes, forced, cost)
+    if not np.isfinite(offer.cost).all():
+        raise UserError("The cost is not finite for some option. Guard each division in it.")
     run = Run(
         key=protocol.key,
         menu=jax.device_put(menu),
         sizes=sizes,
-        offer=make_offers(menu.options, menu.valid, sizes, forced, linear_cost),
+        offer=offer,
         evaluation=protocol.evaluation,
-        group=group,
-        sensitivity=jax.device_put(np.zeros(histories.num_users, np.float32)),
+        group=jax.device_put(group),
+        gain=jax.device_put(zeros),
+        sensitivity=jax.device_put(zeros),
+        indifferent=jax.device_put(forced),
         policy=parts.with_array_leaves(policy),
         recommender=protocol.adapt(recommender),
-        group_names=group_names(weights),
+        levers=parts.with_array_leaves(levers),
+        num_items=histories.num_items,
+        group_names=names,
         retrain_every=settings.retrain_every,
-        cost=linear_cost,
+        cost=cost,
+        utility=utility,
     )
 
     identity = _identity(protocol.settings, policy, recommender) | sources
     identity |= {"weights": list(weights), "shares": [share / sum(shares) for share in shares]}
+    identity |= {"sensitivities": settings.sensitivities and list(settings.sensitivities)}
     identity |= {"profile_columns": list(histories.profile) or None}
     identity |= {"data": protocol.log.fingerprint(), "menu": _menu_hash(menu)}
     epochs = settings.epochs or max(MIN_EPOCHS, EPOCHS_PER_OPTION * len(menu.options))
-    return Experiment(protocol, run, protocol.adapt(calibration_model), epochs, identity)
+    return Experiment(
+        protocol, run, protocol.adapt(calibration_model), population, epochs, identity
+    )
 
 
 def _sizes(menu: Menu, histories: Log) -> Sizes:
@@ -113,20 +146,17 @@ def _sizes(menu: Menu, histories: Log) -> Sizes:
 
 
 @functools.partial(jax.jit, static_argnames=("num_items", "cost", "utility"))
-def _sensitivity(
-    calibration: Calibration,
-    weight: jax.Array,
-    sizes: Sizes,
-    num_items: int,
-    cost: Cost,
-    utility: Utility,
+def _gain(
+    calibration: Calibration, sizes: Sizes, num_items: int, cost: Cost, utility: Utility
 ) -> jax.Array:
+    """(U(D) - U(∅)) / (C(D) - C(∅)) of Eq. 13"""
     everything, nothing = (
         expected_utility(ranks, num_items, utility)[:, 0]
         for ranks in (calibration.everything, calibration.nothing)
     )
     whole = jnp.ones(sizes.events.shape, bool)
-    return sensitivity(weight, everything - nothing, cost(whole, sizes) - cost(~whole, sizes))
+    rise = checked_cost(cost, whole, sizes) - checked_cost(cost, ~whole, sizes)
+    return jnp.where(rise > 0, (everything - nothing) / rise, jnp.nan)
 
 
 def _identity(settings: Settings, policy: Any, recommender: Any) -> dict[str, Any]:
@@ -144,12 +174,14 @@ def _names(settings: Settings) -> dict[str, Any]:
 
 
 def _plug_in_sources(settings: Settings) -> dict[str, str]:
-    found = {flag: parts.look_up(flag, getattr(settings, flag))[0] for flag in parts.OURS}
-    return {
-        f"{flag}_source": source_hash(part)
-        for flag, part in found.items()
-        if part not in parts.OURS[flag].values()
-    }
+    found = {}
+    for flag, ours in parts.OURS.items():
+        spec = getattr(settings, flag)
+        specs = parts.each_lever(spec) if flag == "lever" else [spec]
+        named = [parts.look_up(flag, own)[0] for own in specs]
+        if hashes := [source_hash(part) for part in named if part not in ours.values()]:
+            found[f"{flag}_source"] = "+".join(hashes)
+    return found
 
 
 def _menu_hash(menu: Menu) -> str:

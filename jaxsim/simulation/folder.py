@@ -26,7 +26,8 @@ LOCK = ".jaxsim-lock"
 TEMPORARY = ".jaxsim-partial"
 
 # What a folder means by lacking a setting, where that is not None. Releases can so add settings.
-IMPLIED = {"profiles": False, "retrain_every": 1}
+IMPLIED = {"profiles": False, "retrain_every": 1, "profile_split": "together", "nudges": False}
+IMPLIED |= {"cost": "linear", "utility": "ndcg", "population": "groups", "lever": "none"}
 HASHED = {
     "data": "data (its events or profiles differ)",
     "menu": "mechanism (its menu differs)",

@@ -14,6 +14,7 @@ class Purpose(enum.IntEnum):
     CALIBRATION = 3
     CHOICE = 4
     TRAINING = 5
+    LEVERS = 6
 
 
 def key_for(root: jax.Array, purpose: Purpose, epoch: jax.Array | int = 0) -> jax.Array:

@@ -10,7 +10,8 @@ from jaxsim.data.log import Log
 from jaxsim.data.prepare import prepare, sample_users
 from jaxsim.data.sources import Source, read_events, with_categories, with_profile
 from jaxsim.errors import UserError
-from jaxsim.simulation.settings import Scope, Settings, as_text, check_settings
+from jaxsim.simulation.kinds import as_text
+from jaxsim.simulation.settings import Scope, Settings, check_settings
 
 Data = Source | Log
 

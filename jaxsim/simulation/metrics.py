@@ -6,19 +6,31 @@ import jax
 import numpy as np
 
 from jaxsim.errors import DivergenceError, UserError
-from jaxsim.simulation.step import Outcome, Run, UserResults
+from jaxsim.simulation.step import EpochResult, Run, UserResults
 
 Row = dict[str, Any]
 
 # A run of the default length ends with about 2% of its choices exploring.
 UNSETTLED_EXPLORATION = 0.04
+# The other keys of a summary, an epoch's row and a user's
+RESERVED = set(
+    """audit_ndcg audit_utility averaged_epochs can_refuse choice device disclosed_events
+    dropped_users epoch epochs eval_negatives events greedy group groups items lambda lever_metrics
+    mechanism model net_utility notes options passes profile_disclosers profiles regret
+    retrain_every seconds seed seen_filter user users users_read utility weight welfare
+    zero_lambda""".split()  # noqa: SIM905
+)
+
+
+def diverged(model: str) -> DivergenceError:
+    return DivergenceError(
+        f"Training diverged: {model} gave NaN scores. Use a lower --learning_rate."
+    )
 
 
 def check_finite(utility: np.ndarray, model: str) -> None:
     if np.isnan(utility).any():
-        raise DivergenceError(
-            f"Training diverged: {model} gave NaN scores. Use a lower --learning_rate."
-        )
+        raise diverged(model)
 
 
 def ndcg_columns(utility: np.ndarray) -> dict[str, np.ndarray]:
@@ -36,8 +48,23 @@ def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
         "exploring": np.asarray(results.choice) != np.asarray(results.greedy),
     }
     if run.menu.attribute_segment is not None:
-        attributes = np.asarray(run.menu.options)[:, np.asarray(run.menu.attribute_segment)]
-        columns["profile_disclosers"] = attributes[np.asarray(results.choice)].any(axis=-1)
+        attributes = np.asarray(run.menu.attribute_segment)
+        options, has = np.asarray(run.menu.options), np.asarray(run.sizes.attributes) > 0
+        shown = options[np.asarray(results.choice)] if results.shown is None else results.shown
+        columns["profile_disclosers"] = (np.asarray(shown) & has)[..., attributes].any(axis=-1)
+    utility = np.asarray(results.utility if results.own_utility is None else results.own_utility)
+    if results.own_utility is not None:
+        columns |= dict(
+            zip(("utility", "audit_utility"), np.moveaxis(utility, -1, 0), strict=False)
+        )
+    for name, column in results.metrics.items():
+        if name in columns or name in RESERVED or not name.isidentifier():
+            raise UserError(
+                f"A lever's metric cannot be called {name!r}. Give it a word of its own."
+            )
+        columns[name] = np.asarray(column)
+    if "payments" in columns:
+        columns["net_utility"] = utility[..., -1] - columns["payments"]
     return {name: column.mean(axis=0, dtype=float) for name, column in columns.items()}
 
 
@@ -63,15 +90,21 @@ def means(run: Run, results: UserResults) -> tuple[Row, dict[str, Row]]:
     return over(slice(None)), {name: over(mask) for name, mask in members(run).items()}
 
 
-def epoch_row(run: Run, epoch: int, outcome: Outcome, seconds: float) -> Row:
+def epoch_row(run: Run, epoch: int, outcome: EpochResult, seconds: float) -> Row:
     """A line of `epochs.csv`. An epoch that went wrong raises instead."""
     if not outcome.legal:
         raise UserError(
             f"In epoch {epoch}, the policy chose an option that a user may not take. "
-            "Choose only where offer.allowed is true."
+            "Choose only where offer.allowed is true. A lever must leave each user an option."
         )
     check_finite(np.asarray(outcome.users.utility), f"in epoch {epoch}, the recommender")
-    overall, groups = means(run, jax.tree.map(lambda leaf: leaf[None], outcome.users))
+    users = outcome.users
+    if not all(np.isfinite(own).all() for own in (users.reward, *users.metrics.values())):
+        raise UserError(
+            f"In epoch {epoch}, a reward or a lever's metric is not finite. "
+            "Guard each division and logarithm in your cost, utility or lever."
+        )
+    overall, groups = means(run, jax.tree.map(lambda leaf: leaf[None], users))
     row = {"epoch": epoch, "passes": int(outcome.passes), "seconds": seconds} | overall
     return row | {f"{name}_{key}": value for name in groups for key, value in groups[name].items()}
 

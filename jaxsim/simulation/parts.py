@@ -1,10 +1,11 @@
-"""Finds the mechanism, policy and recommenders that the settings name, ours or the user's."""
+"""Finds the parts that the settings name, ours or the user's."""
 
 import ast
 import dataclasses
 import functools
 import importlib
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -14,19 +15,24 @@ import numpy as np
 
 from jaxsim.data.log import Log
 from jaxsim.errors import UserError
+from jaxsim.levers.base import Lever
+from jaxsim.mechanisms import percentage, splits
 from jaxsim.mechanisms.menu import Mechanism
-from jaxsim.mechanisms.percentage import MECHANISMS
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.bisa import BiSA
 from jaxsim.recommenders.ease import EASE
 from jaxsim.recommenders.gru4rec import GRU4Rec
 from jaxsim.recommenders.ncf import NCF
 from jaxsim.recommenders.popularity import Popularity
-from jaxsim.simulation.settings import Scope, Settings, suggest
-from jaxsim.users.epsilon_greedy import EpsilonGreedy
+from jaxsim.recommenders.utilities import UTILITIES
+from jaxsim.simulation.kinds import suggest
+from jaxsim.simulation.settings import Scope, Settings
+from jaxsim.simulation.source_hash import source_hash
+from jaxsim.users.bandits import POLICIES
+from jaxsim.users.costs import COSTS
 from jaxsim.users.policy import Policy
 
-Part = TypeVar("Part", Policy, Recommender)
+Part = TypeVar("Part", Policy, Recommender, Lever)
 
 RECOMMENDERS = {
     "gru4rec": GRU4Rec,
@@ -37,11 +43,42 @@ RECOMMENDERS = {
 }
 # The names that each flag knows.
 OURS: dict[str, Mapping[str, Any]] = {
-    "mechanism": MECHANISMS,
-    "policy": {"epsilon_greedy": EpsilonGreedy},
+    "mechanism": percentage.MECHANISMS | splits.MECHANISMS,
+    "cost": COSTS,
+    "utility": UTILITIES,
+    "population": {"groups": None},
+    "policy": POLICIES,
+    "lever": {},
     "model": RECOMMENDERS,
     "calibration_model": RECOMMENDERS,
 }
+INPUTS = {"cost": 2, "utility": 1, "population": 2}  # before a function's own arguments
+
+
+@dataclasses.dataclass(frozen=True)
+class Bound:
+    """A function with its last arguments. Equal code compares equal, and so compiles once."""
+
+    function: Callable[..., Any] = dataclasses.field(compare=False)
+    arguments: tuple[Any, ...] = dataclasses.field(compare=False)
+    code: str
+
+    def __call__(self, *inputs: Any) -> Any:
+        return self.function(*inputs, *self.arguments)
+
+
+def find_function(settings: Settings, flag: str) -> Any:
+    function, arguments = look_up(flag, spec := getattr(settings, flag))
+    _check_call(flag, spec, function, [None] * INPUTS[flag] + arguments)
+    if function in OURS[flag].values() and not arguments:
+        return function
+    return Bound(function, tuple(arguments), f"{source_hash(function)} {arguments}")
+
+
+def each_lever(spec: Any) -> list[Any]:
+    """Several are joined by + in text, or are a list."""
+    specs = re.split(r"\+(?=[^\W\d])", spec) if isinstance(spec, str) else spec
+    return [own for own in (specs if isinstance(specs, list | tuple) else [specs]) if own != "none"]
 
 
 def find_mechanism(spec: Any) -> Mechanism:
@@ -51,19 +88,21 @@ def find_mechanism(spec: Any) -> Mechanism:
     def mechanism(histories: Log) -> Any:
         return function(histories, *arguments)
 
-    if function in MECHANISMS.values():  # Refuse separate:30 before any data is fetched or read.
+    if (
+        function in percentage.MECHANISMS.values()
+    ):  # Refuse separate:30 before any data is fetched or read.
         one, ids = np.zeros(1, np.int32), np.array([""], object)
         mechanism(Log(one, one, np.arange(2), ids, ids))
     return mechanism
 
 
 def find_policy(settings: Settings) -> Policy:
-    policy = _build("policy", settings.policy, Policy)
+    policy = build("policy", settings.policy, Policy)
     return _configure(policy, settings.policy, settings.within(Scope.POLICY))
 
 
 def find_recommender(settings: Settings) -> Recommender:
-    recommender = _build("model", settings.model, Recommender)
+    recommender = build("model", settings.model, Recommender)
     if recommender.per_user_weights and settings.retrain_every > 1:
         raise UserError(
             f"{name_of(settings.model)} has weights for each user, so it cannot score a history "
@@ -74,10 +113,10 @@ def find_recommender(settings: Settings) -> Recommender:
 
 
 def find_calibration_model(settings: Settings) -> Recommender:
-    return _build("calibration_model", settings.calibration_model, Recommender)
+    return build("calibration_model", settings.calibration_model, Recommender)
 
 
-def with_array_leaves(part: Part) -> Part:
+def with_array_leaves(part: Any) -> Any:
     """Fixed dtypes, not weakly typed Python numbers, so that runs stack and share a compilation."""
     return jax.tree.map(lambda leaf: jnp.asarray(np.asarray(leaf)), part)
 
@@ -85,6 +124,8 @@ def with_array_leaves(part: Part) -> Part:
 def name_of(spec: Any) -> str:
     if isinstance(spec, str):
         return spec
+    if isinstance(spec, list | tuple):
+        return "+".join(map(name_of, spec)) or "none"
     if isinstance(spec, functools.partial):
         return name_of(spec.func)
     return getattr(spec, "__name__", type(spec).__name__)
@@ -97,12 +138,12 @@ def look_up(flag: str, spec: Any) -> tuple[Any, list[Any]]:
     ours = OURS[flag]
     head, _, rest = spec.partition(":")
     if head in ours:
-        return ours[head], _arguments(rest)
+        return ours[head], [rest] * bool(rest) if head == "table" else _arguments(rest)
     name, _, rest = rest.partition(":")
     if not name.isidentifier():
         raise UserError(
-            f"There is no --{flag}={spec}.{suggest(head, ours)} Use one of {', '.join(ours)}, "
-            "or module:name for your own."
+            f"There is no --{flag}={spec}.{suggest(head, ours)} "
+            f"Use {', '.join(ours) or 'none'}, or module:name for your own."
         )
     try:
         module = importlib.import_module(head)
@@ -129,14 +170,14 @@ def _arguments(text: str) -> list[Any]:
 def _check_call(flag: str, spec: Any, function: Callable, arguments: list[Any]) -> None:
     try:
         inspect.signature(function).bind(*arguments)
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise UserError(
             f"Cannot call --{flag}={name_of(spec)}: {error}. "
             "Arguments follow a colon, as in latest:16."
         ) from None
 
 
-def _build(flag: str, spec: Any, base: type[Part]) -> Part:
+def build(flag: str, spec: Any, base: type[Part]) -> Part:
     part, arguments = look_up(flag, spec)
     if callable(part):
         _check_call(flag, spec, part, arguments)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from jaxsim.simulation.experiment import ABOUT, Experiment
 from jaxsim.simulation.folder import RunFolder, open_folder
 from jaxsim.simulation.loading import Data, source_name
 from jaxsim.simulation.metrics import Row
+from jaxsim.simulation.regret import regrets
 from jaxsim.simulation.result import Result, make_result, save_result
-from jaxsim.simulation.step import Run, State
+from jaxsim.simulation.step import Run, State, initial_state
 
 
 @dataclasses.dataclass
@@ -49,6 +51,7 @@ class Progress:
 
     def calibrate(self, calibration: Calibration) -> None:
         self.calibration = calibration
+        self.state = initial_state(self.calibrated())  # A lever may start from λ.
         if self.folder:
             self.folder.save(self._checkpoint())
 
@@ -62,8 +65,11 @@ class Progress:
         assert self.calibration is not None
         return self.experiment.calibrated(self.calibration)
 
-    def finish(self, device: str) -> Result:
-        result = make_result(self.experiment, self.calibrated(), self.state, self.rows, device)
+    def finish(self, device: str, find_regrets: Callable[..., Any] = regrets) -> Result:
+        run, protocol, regret = self.calibrated(), self.experiment.protocol, None
+        if protocol.settings.regret:
+            regret = find_regrets(protocol.events, run, self.state, len(self.rows))
+        result = make_result(self.experiment, run, self.state, self.rows, device, regret)
         if self.folder:
             save_result(result, self.folder)
         return result

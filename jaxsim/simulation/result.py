@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,15 @@ import numpy as np
 from jaxsim.simulation.experiment import Experiment
 from jaxsim.simulation.folder import RunFolder
 from jaxsim.simulation.metrics import Row, history_lengths, means, members, per_user
-from jaxsim.simulation.step import Run, State
+from jaxsim.simulation.step import Run, State, averaged_epochs
 
 SUMMARY = "summary.json"
 USERS = "users.parquet"
 PLOT = "plot.png"
+
+_DRAWING = (
+    threading.Lock()
+)  # A sweep finishes runs in threads, where matplotlib's fonts are unsafe.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,25 +34,34 @@ class Result:
 
 
 def make_result(
-    experiment: Experiment, run: Run, state: State, rows: list[Row], device: str
+    experiment: Experiment,
+    run: Run,
+    state: State,
+    rows: list[Row],
+    device: str,
+    regret: np.ndarray | None,
 ) -> Result:
     done, window, protocol = len(rows), run.result_epochs, experiment.protocol
-    averaged = np.arange(max(0, done - window), done)
+    averaged = averaged_epochs(run, done)
     recent = jax.tree.map(lambda leaf: np.asarray(leaf)[averaged % window], state.recent)
     sensitivity = np.asarray(run.sensitivity)
-    weights = dict(zip(run.group_names, protocol.settings.weights, strict=True))
 
     def complete(row: Row, users: np.ndarray | slice) -> Row:
-        zero = float(np.mean(sensitivity[users] == 0))
-        return (
-            dict.fromkeys(("ndcg", "audit_ndcg", "profile_disclosers"))
-            | row
-            | {"zero_lambda": zero}
-        )
+        lost = None if regret is None else float(regret[users].mean())
+        more = {"zero_lambda": float(np.mean(sensitivity[users] == 0)), "regret": lost}
+        return dict.fromkeys(("ndcg", "audit_ndcg", "profile_disclosers")) | row | more
+
+    def weight(name: str, users: np.ndarray) -> float:
+        """Of a user's own population: the w that would give the same mean λ."""
+        if experiment.has_weights:
+            return protocol.settings.weights[run.group_names.index(name)]
+        gain = np.maximum(np.asarray(run.gain)[users], 0).sum()
+        return float(f"{sensitivity[users].sum() / gain:.3g}") if gain else 0.0
 
     overall, by_group = means(run, recent)
     groups = {
-        name: {"users": int(mask.sum()), "weight": weights[name]} | complete(by_group[name], mask)
+        name: {"users": int(mask.sum()), "weight": weight(name, mask)}
+        | complete(by_group[name], mask)
         for name, mask in members(run).items()
     }
     summary = {
@@ -55,6 +69,7 @@ def make_result(
         "model": experiment.identity["model"],
         **complete(overall, slice(None)),
         "groups": groups,
+        "lever_metrics": list(recent.metrics),
         "options": len(run.menu.options),
         "can_refuse": _can_refuse(run),
         "epochs": done,
@@ -72,6 +87,7 @@ def make_result(
         "choice": recent.choice[-1],
         "greedy": recent.greedy[-1],
         **per_user(run, recent),
+        **({} if regret is None else {"regret": regret}),
     }
     return Result(summary, {name: np.array([row[name] for row in rows]) for name in rows[0]}, users)
 
@@ -99,7 +115,8 @@ def save_result(result: Result, folder: RunFolder) -> None:
 
     users, plot = io.BytesIO(), io.BytesIO()
     pyarrow.parquet.write_table(pyarrow.table(result.users), users)
-    plot_epochs(result.summary, result.epochs).savefig(plot, format="png", dpi=130)
+    with _DRAWING:
+        plot_epochs(result.summary, result.epochs).savefig(plot, format="png", dpi=130)
     folder.write(USERS, users.getvalue())
     folder.write(PLOT, plot.getvalue())
     folder.write_json(SUMMARY, result.summary)

@@ -1,24 +1,42 @@
 """Every setting, once: the library's keywords and the command's flags both come from here."""
 
 import dataclasses
-import difflib
 import enum
 import math
-import numbers
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from jaxsim.errors import UserError
 from jaxsim.recommenders.losses import LOSSES
 from jaxsim.recommenders.training import OPTIMIZERS, STOPPING_METRICS
 from jaxsim.simulation.evaluation import COLD_STARTS, SEEN_FILTERS
+from jaxsim.simulation.kinds import (
+    NAMES,
+    PART,
+    PATH,
+    PER_GROUP,
+    PER_SEGMENT,
+    SWITCH,
+    TEXT,
+    Kind,
+    cast,
+    one_of,
+    real,
+    suggest,
+    whole,
+)
 
 PAPER = {"audit_items": 0, "ties": "file", "cold_start": "model"}
 PRESETS = {"paper": PAPER, "paper_yelp": PAPER | {"eval_negatives": 1000, "max_users": 8338}}
 RECIPES = ("fast", "paper")
-MAX_GROUPS = 8
 MAX_RETRAIN_EVERY = 100
+# Any of these settings -> what it implies, unless that is given too
+IMPLICATIONS: dict[tuple[str, ...], dict[str, Any]] = {
+    ("user_table", "profile_columns"): {"profiles": True},
+    ("item_table", "category_column"): {"categories": True},
+    ("default_option", "attention"): {"default_option": "none", "attention": 0.5},
+    ("sensitivities", "appetite"): {"nudges": True},
+}
 
 
 class Scope(enum.IntEnum):
@@ -32,64 +50,6 @@ class Scope(enum.IntEnum):
     RUN = 5
 
 
-@dataclasses.dataclass(frozen=True)
-class Kind:
-    """`cast` takes a flag's text or a Python value, and raises ValueError or TypeError."""
-
-    expected: str
-    cast: Callable[[Any], Any]
-
-
-def _checked(value: Any, valid: bool) -> Any:
-    if not valid:
-        raise ValueError(value)
-    return value
-
-
-def whole(low: int, high: int = 2**31 - 1) -> Kind:
-    def cast(value: Any) -> int:
-        number = int(_checked(value, isinstance(value, str | numbers.Integral)))
-        return _checked(number, low <= number <= high)
-
-    return Kind(f"a whole number from {low:,} to {high:,}", cast)
-
-
-def real(low: float, high: float) -> Kind:
-    expected = f"a number from {low:g} to {high:g}"
-    return Kind(expected, lambda value: _checked(float(value), low <= float(value) <= high))
-
-
-def _one_of(choices: Iterable[str]) -> Kind:
-    return Kind(f"one of {', '.join(choices)}", lambda value: _checked(value, value in choices))
-
-
-def _per_group(value: Any) -> tuple[float, ...]:
-    parts = value.split("/") if isinstance(value, str) else value
-    parts = [parts] if isinstance(parts, numbers.Real) else list(parts)
-    return tuple(map(real(0, 1e9).cast, _checked(parts, 1 <= len(parts) <= MAX_GROUPS)))
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    parts = value.split("/") if isinstance(value, str) else value
-    names = tuple(sorted({str.strip(part).lower() for part in parts}))
-    return _checked(names, bool(names) and all(names))
-
-
-def _switch(value: Any) -> bool:
-    word = str(value).lower()
-    return _checked(word, word in ("true", "1", "false", "0")) in ("true", "1")
-
-
-NAMES = Kind("names with / between, as in age/sex", _names)
-PATH = Kind("a path", os.fspath)
-TEXT = Kind("text", lambda value: str(_checked(value, isinstance(value, str | int))))
-PER_GROUP = Kind(
-    f"up to {MAX_GROUPS} numbers from 0 to 1e9 with / between, as in 0/1/10", _per_group
-)
-SWITCH = Kind("true or false", _switch)
-PART = Kind("a name, or module:name", lambda value: value)  # `parts` looks it up.
-
-
 def _setting(scope: Scope, kind: Kind, default: Any, meaning: str) -> Any:
     metadata = {"scope": scope, "kind": kind, "meaning": meaning}
     return dataclasses.field(default=default, metadata=metadata)
@@ -97,6 +57,10 @@ def _setting(scope: Scope, kind: Kind, default: Any, meaning: str) -> Any:
 
 def _column(of: str) -> Any:
     return _setting(Scope.LOG, TEXT, None, f"The column of {of}: its name, or its number from 1.")
+
+
+def _lever(kind: Kind, meaning: str) -> Any:
+    return _setting(Scope.RUN, kind, None, meaning)
 
 
 def _model(kind: Kind, meaning: str) -> Any:
@@ -109,7 +73,7 @@ class Settings:
 
     preset: str | None = _setting(
         Scope.DATA,
-        _one_of(PRESETS),
+        one_of(PRESETS),
         None,
         "paper stands for --audit_items=0 --ties=file --cold_start=model, and paper_yelp adds "
         "--eval_negatives=1000 --max_users=8338. A flag beside it wins.",
@@ -134,7 +98,7 @@ class Settings:
     )
     ties: str = _setting(
         Scope.LOG,
-        _one_of(("random", "file")),
+        one_of(("random", "file")),
         "random",
         "The order of a user's events with equal times: a fixed shuffle, or the file's.",
     )
@@ -170,18 +134,18 @@ class Settings:
         "gru4rec",
         "The recommender: gru4rec, bisa, ncf, ease, popularity, or your own module:name.",
     )
-    recipe: str = _setting(Scope.TRAIN, _one_of(RECIPES), "fast", "How a neural model is trained.")
+    recipe: str = _setting(Scope.TRAIN, one_of(RECIPES), "fast", "How a neural model is trained.")
     seed: int = _setting(Scope.TRAIN, whole(0, 2**32 - 1), 0, "Fixes every random draw.")
     seen_filter: str | None = _setting(
         Scope.TRAIN,
-        _one_of(SEEN_FILTERS),
+        one_of(SEEN_FILTERS),
         None,
         "Which of a user's own items are left out of their ranking. "
         "By default all, or none where over 5% of the events are repeats.",
     )
     cold_start: str = _setting(
         Scope.TRAIN,
-        _one_of(COLD_STARTS),
+        one_of(COLD_STARTS),
         "popularity",
         "The list for a user who discloses nothing.",
     )
@@ -203,14 +167,14 @@ class Settings:
     recency: float | None = _model(real(0, 1), "An event's weight against the next, in EASE.")
     context: int | None = _model(whole(1, 4096), "Events in a training row, and scored from.")
     batch_rows: int | None = _model(whole(1, 2**16), "Rows in a batch. NCF's hold one event.")
-    loss: str | None = _model(_one_of(LOSSES), "The training loss.")
+    loss: str | None = _model(one_of(LOSSES), "The training loss.")
     negatives: int | None = _model(whole(1, 2**16), "Negatives that a target is trained against.")
     shared_negatives: bool | None = _model(SWITCH, "Let targets share their negatives.")
-    optimizer: str | None = _model(_one_of(OPTIMIZERS), "The optimizer.")
+    optimizer: str | None = _model(one_of(OPTIMIZERS), "The optimizer.")
     learning_rate: float | None = _model(real(1e-12, 1e38), "Its rate.")
     embedding_rate_factor: float | None = _model(real(0, 1e3), "Scales the rate of embeddings.")
     average_weights: bool | None = _model(SWITCH, "Use a moving average of the weights.")
-    stopping_metric: str | None = _model(_one_of(STOPPING_METRICS), "What validation measures.")
+    stopping_metric: str | None = _model(one_of(STOPPING_METRICS), "What validation measures.")
     min_gain: float | None = _model(real(0, 1), "The least rise in it that counts as a gain.")
     patience: int | None = _model(whole(1), "Stop after this many passes without a gain.")
     max_passes: int | None = _model(whole(1), "Stop after this many passes at the latest.")
@@ -219,7 +183,29 @@ class Settings:
         Scope.RUN,
         PART,
         "latest:4",
-        "The menu: full, all_or_nothing, latest:M, oldest:M, separate:M, or your own module:name.",
+        "The menu: full, all_or_nothing, latest:M, oldest:M, separate:M, windows:7/30, "
+        "categories:A/B+C, table:FILE, or your own module:name.",
+    )
+    profile_split: str = _setting(
+        Scope.RUN,
+        one_of(("together", "separate")),
+        "together",
+        "Whether the profile is one piece, or each attribute is. separate implies --profiles.",
+    )
+    cost: Any = _setting(
+        Scope.RUN, PART, "linear", "Of privacy: linear, power:2, weighted:1/1/2/4, or module:name."
+    )
+    utility: Any = _setting(
+        Scope.RUN,
+        PART,
+        "ndcg",
+        "What users value: ndcg, hit_ratio or reciprocal_rank, with any :CUTOFF, or module:name.",
+    )
+    population: Any = _setting(
+        Scope.RUN,
+        PART,
+        "groups",
+        "Sets lambda: groups (by --weights and --shares), or module:name.",
     )
     epochs: int | None = _setting(
         Scope.RUN, whole(1), None, "By default 400, or 12 for each option if that is more."
@@ -238,12 +224,15 @@ class Settings:
     )
     indifferent_users: str = _setting(
         Scope.RUN,
-        _one_of(("disclose", "learn")),
+        one_of(("disclose", "learn")),
         "disclose",
         "Whether users with w = 0 always disclose all that they can, or learn like the others.",
     )
     policy: Any = _setting(
-        Scope.RUN, PART, "epsilon_greedy", "How users choose: epsilon_greedy, or your module:name."
+        Scope.RUN,
+        PART,
+        "epsilon_greedy",
+        "How users choose: epsilon_greedy, ucb, thompson, softmax, or your module:name.",
     )
     initial_epsilon: float | None = _setting(
         Scope.POLICY,
@@ -254,8 +243,33 @@ class Settings:
     calibration_model: Any = _setting(
         Scope.RUN, PART, "gru4rec", "The recommender that sets each user's lambda, on its defaults."
     )
+    regret: bool = _setting(
+        Scope.RUN, SWITCH, True, "Measure regret, which refits three models. On by default."
+    )
+
+    price: float | None = _lever(real(0, 1e6), "Pay this much utility for a whole history.")
+    default_option: str | None = _lever(
+        one_of(("none", "full")), "Opt-in or opt-out: what inattentive users disclose."
+    )
+    attention: float | None = _lever(
+        real(0, 1), "The share of users who can leave the default. Under one, by default 0.5."
+    )
+    switching_cost: float | None = _lever(real(0, 1e6), "The gain that a change of mind needs.")
+    privacy_epsilon: float | None = _lever(
+        real(0, 1e6), "Randomize each event's item at this epsilon."
+    )
+    nudges: bool = _setting(Scope.RUN, SWITCH, False, "Advise users to hold segments back.")
+    sensitivities: tuple[float, ...] | None = _lever(
+        PER_SEGMENT, "One for each segment, or for all. By default the paper's. Implies --nudges."
+    )
+    appetite: float | None = _lever(
+        real(0, 1), "Users' at first, by default 0.5. Implies --nudges."
+    )
+    lever: Any = _setting(Scope.RUN, PART, "none", "Your own, as module:name, with + between.")
 
     def __post_init__(self) -> None:
+        if self.population != "groups" and (self.shares or self.weights != Settings.weights):
+            raise UserError("Your --population sets the groups. Leave out --weights and --shares.")
         shares = self.shares
         if shares is not None and (len(shares) != len(self.weights) or math.fsum(shares) == 0):
             raise UserError(
@@ -273,16 +287,6 @@ def fields_up_to(scope: Scope) -> dict[str, dataclasses.Field]:
     return {f.name: f for f in dataclasses.fields(Settings) if f.metadata["scope"] <= scope}
 
 
-def cast(name: str, kind: Kind, value: Any) -> Any:
-    try:
-        return None if value is None else kind.cast(value)
-    except (TypeError, ValueError):
-        given = (
-            "a table, which only jaxsim.load takes" if hasattr(value, "columns") else repr(value)
-        )
-        raise UserError(f"--{name} must be {kind.expected}, not {given}.") from None
-
-
 def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
     """`given`, cast and checked, on top of its preset. None counts as not given."""
     fields, checked = fields_up_to(scope), {}
@@ -291,23 +295,11 @@ def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
             raise UserError(f"There is no setting '{name}' here.{suggest(name, fields)}")
         if value is not None:
             checked[name] = cast(name, fields[name].metadata["kind"], value)
-    if checked.keys() & {"user_table", "profile_columns"}:
+    for causes, implied in IMPLICATIONS.items():
+        checked = implied | checked if checked.keys() & set(causes) else checked
+    if checked.get("profile_split") == "separate":
         checked.setdefault("profiles", True)
-    if checked.keys() & {"item_table", "category_column"}:
+    if str(checked.get("mechanism")).partition(":")[0] == "categories":
         checked.setdefault("categories", True)
     preset = PRESETS.get(checked.get("preset", ""), {})
     return {name: value for name, value in preset.items() if name in fields} | checked
-
-
-def as_text(value: Any) -> str:
-    """A setting's value as a flag has it."""
-    if isinstance(value, tuple | list):
-        return "/".join(map(as_text, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f" Did you mean {close[0]}?" if close else ""

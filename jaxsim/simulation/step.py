@@ -1,19 +1,25 @@
 """One epoch as one compiled step: choice, disclosure, retraining, reward and learning."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 
 from jaxsim.data.events import Events
+from jaxsim.levers.base import Lever, Outcome, World
+from jaxsim.levers.chain import Chain, States
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.recommenders.base import Model, Recommender
-from jaxsim.recommenders.ranking import Utility, expected_utility, ndcg
+from jaxsim.recommenders.ranking import Ranks, expected_utility
+from jaxsim.recommenders.utilities import Utility, ndcg
 from jaxsim.simulation.evaluation import Evaluation
 from jaxsim.simulation.keys import Purpose, key_for
-from jaxsim.users.costs import Cost, Sizes
+from jaxsim.users.costs import Cost, Sizes, checked_cost
 from jaxsim.users.policy import Offer, Policy, PolicyState
+from jaxsim.users.shapes import like, strongly_typed
 
 # A result is the mean of the last epochs (§4.4), or of the last retrainings if that is longer.
 RESULT_EPOCHS = 20
@@ -33,9 +39,13 @@ class Run(struct.PyTreeNode):
     offer: Offer  # batched over users
     evaluation: Evaluation
     group: jax.Array  # int32[U]
+    gain: jax.Array  # float32[U]: from disclosing everything, for a unit of cost
     sensitivity: jax.Array  # float32[U]: λ
+    indifferent: jax.Array  # bool[U]: users who always disclose
     policy: Policy
     recommender: Recommender
+    levers: tuple[Lever, ...]
+    num_items: int = struct.field(pytree_node=False)
     group_names: tuple[str, ...] = struct.field(pytree_node=False)
     retrain_every: int = struct.field(pytree_node=False)
     cost: Cost = struct.field(pytree_node=False)
@@ -45,6 +55,20 @@ class Run(struct.PyTreeNode):
     def result_epochs(self) -> int:
         return result_epochs(self.retrain_every)
 
+    def chain(self, epoch: jax.Array | int) -> Chain:
+        fields: dict[str, Any] = {
+            "offer": self.offer,
+            "sizes": self.sizes,
+            "num_items": self.num_items,
+        }
+        fields |= {name: getattr(self, name) for name in ("group", "sensitivity", "indifferent")}
+        key, options = key_for(self.key, Purpose.LEVERS), jnp.asarray(self.menu.options)
+        return Chain(self.levers, World(key, jnp.int32(epoch), options, **fields))
+
+
+def averaged_epochs(run: Run, done: int) -> np.ndarray:
+    return np.arange(max(0, done - run.result_epochs), done)
+
 
 class UserResults(struct.PyTreeNode):
     """One epoch, user by user."""
@@ -52,11 +76,14 @@ class UserResults(struct.PyTreeNode):
     choice: jax.Array  # int32[U]
     greedy: jax.Array  # int32[U]: the option that the user thought best
     disclosed: jax.Array  # int32[U]: events
-    utility: jax.Array  # float32[U, T]; NaN where the recommender diverged
+    utility: jax.Array  # float32[U, T]: NDCG, and NaN where the recommender diverged
     reward: jax.Array  # float32[U]
+    own_utility: jax.Array | None  # float32[U, T], if the run's utility is another
+    shown: jax.Array | None  # bool[U, S], if levers may have changed what was chosen
+    metrics: dict[str, jax.Array]  # the levers', each float32[U]
 
 
-class Outcome(struct.PyTreeNode):
+class EpochResult(struct.PyTreeNode):
     users: UserResults
     passes: jax.Array  # int32[]: 0 in an epoch without retraining
     legal: jax.Array  # bool[]: everyone chose an option that their offer allowed
@@ -68,6 +95,7 @@ class State(struct.PyTreeNode):
     policy: PolicyState  # batched over users
     recent: UserResults  # epoch e is in row e % run.result_epochs
     trained_on: jax.Array | None  # bool[U, S] shown at the last retraining; None if every epoch is
+    levers: States
 
 
 class Platform(struct.PyTreeNode):
@@ -80,15 +108,17 @@ class Platform(struct.PyTreeNode):
 
 @jax.jit
 def initial_state(run: Run) -> State:
-    shape = (run.result_epochs, *run.evaluation.targets.shape)
-    counts, values = jnp.zeros(shape[:2], jnp.int32), jnp.zeros(shape, jnp.float32)
-    recent = UserResults(counts, counts, counts, utility=values, reward=values[..., 0])
-    # A weakly typed leaf would change its type in the first epoch, and trace the step again.
-    policy = jax.tree.map(
-        lambda leaf: leaf.astype(leaf.dtype), jax.vmap(run.policy.init)(run.offer)
+    levers, shown = run.chain(0), jnp.zeros(run.sizes.events.shape, bool)
+    states, nobody, ranks = levers.init(), jnp.zeros_like(run.group), run.evaluation.targets
+    _, results = jax.eval_shape(
+        settle, run, levers, states, Ranks(ranks, ranks, ranks > 0), nobody, nobody, shown
     )
-    trained_on = jnp.zeros(run.sizes.events.shape, bool) if run.retrain_every > 1 else None
-    return State(policy, recent, trained_on)
+    return State(
+        policy=strongly_typed(jax.vmap(run.policy.init)(run.offer)),
+        recent=jax.tree.map(lambda s: jnp.zeros((run.result_epochs, *s.shape), s.dtype), results),
+        trained_on=shown if run.retrain_every > 1 else None,
+        levers=states,
+    )
 
 
 @jax.jit
@@ -101,6 +131,10 @@ def blank_platform(events: Events, run: Run) -> Platform | None:
     return Platform(jax.tree.map(jnp.zeros_like, model), popularity, trained_at=jnp.int32(-1))
 
 
+def reported(events: Events, run: Run) -> Events:
+    return run.chain(0).perturb(events)
+
+
 def disclose(events: Events, menu: Menu, shown: jax.Array) -> Events:
     """The platform's view: what lies in the segments that `shown` (bool[U, S]) marks."""
     view = events.select(shown[events.user, menu.segment])
@@ -109,14 +143,48 @@ def disclose(events: Events, menu: Menu, shown: jax.Array) -> Events:
     return view.select_attributes(shown[:, menu.attribute_segment])
 
 
-def choose(run: Run, policy: PolicyState, epoch: jax.Array) -> tuple[jax.Array, ...]:
+def choose(run: Run, policy: PolicyState, epoch: jax.Array, offer: Offer) -> tuple[jax.Array, ...]:
     """Each user's option, the one that they think best, and whether the first was allowed."""
     users = jnp.arange(len(run.group))
     keys = jax.random.split(key_for(run.key, Purpose.CHOICE, epoch), len(users))
     select = jax.vmap(run.policy.select, in_axes=(0, 0, None, 0))
-    choice, greedy = (jnp.int32(option) for option in select(policy, keys, epoch, run.offer))
-    legal = (choice >= 0) & run.offer.allowed.at[users, choice].get(mode="fill", fill_value=False)
+    choice, greedy = (jnp.int32(option) for option in select(policy, keys, epoch, offer))
+    like((users, users), (choice, greedy), "What the policy's select gives, over all users,")
+    legal = (choice >= 0) & offer.allowed.at[users, choice].get(mode="fill", fill_value=False)
     return choice, greedy, legal
+
+
+def settle(
+    run: Run,
+    levers: Chain,
+    states: States,
+    ranks: Ranks,
+    choice: jax.Array,
+    greedy: jax.Array,
+    shown: jax.Array,
+) -> tuple[States, UserResults]:
+    quality = expected_utility(ranks, run.num_items)
+    own = None if run.utility is ndcg else expected_utility(ranks, run.num_items, run.utility)
+    disclosed, cost = (
+        (shown * run.sizes.events).sum(axis=1),
+        checked_cost(run.cost, shown, run.sizes),
+    )
+    outcome = Outcome(
+        choice=choice,
+        greedy=greedy,
+        shown=shown,
+        share=disclosed / run.sizes.events.sum(axis=1),
+        utility=(quality if own is None else own)[:, 0],
+        cost=cost,
+        transfer=jnp.zeros_like(cost),
+        metrics={},
+    )
+    states, outcome = levers.settle(states, outcome)
+    reward = outcome.utility - run.sensitivity * outcome.cost + outcome.transfer  # Eq. 3
+    kept = shown if run.levers else None
+    return states, UserResults(
+        choice, greedy, disclosed, quality, reward, own, kept, outcome.metrics
+    )
 
 
 def _retrain(run: Run, view: Events, epoch: jax.Array) -> tuple[Platform, jax.Array]:
@@ -127,11 +195,12 @@ def _retrain(run: Run, view: Events, epoch: jax.Array) -> tuple[Platform, jax.Ar
 @functools.partial(jax.jit, donate_argnames="platform")
 def step(
     events: Events, epoch: jax.Array, run: Run, state: State, platform: Platform | None = None
-) -> tuple[State, Platform, Outcome]:
+) -> tuple[State, Platform, EpochResult]:
     """`platform` is the last step's, or `blank_platform`. If every epoch retrains, it is None."""
-    choice, greedy, legal = choose(run, state.policy, epoch)
-    shown = jnp.asarray(run.menu.options)[choice]
-    view = disclose(events, run.menu, shown)
+    levers, told = run.chain(epoch), reported(events, run)
+    choice, greedy, legal = choose(run, state.policy, epoch, levers.offer(state.levers))
+    states, shown = levers.disclose(state.levers, jnp.asarray(run.menu.options)[choice])
+    view = disclose(told, run.menu, shown)
     if platform is None:
         trained_on, (platform, passes) = None, _retrain(run, view, epoch)
     else:
@@ -141,20 +210,21 @@ def step(
         platform, passes = jax.lax.cond(
             platform.trained_at == due,
             lambda kept: (kept, jnp.int32(0)),
-            lambda _: _retrain(run, disclose(events, run.menu, trained_on), due),
+            lambda _: _retrain(run, disclose(told, run.menu, trained_on), due),
             platform,
         )
         passes = jnp.where(epoch == due, passes, 0)
 
     ranks = run.evaluation.rank(run.recommender, platform.model, platform.popularity, events, view)
-    utility = expected_utility(ranks, events.num_items, run.utility)
-    reward = utility[:, 0] - run.sensitivity * run.cost(shown, run.sizes)  # Eq. 3
-
-    results = UserResults(choice, greedy, view.lengths, utility, reward)
+    states, results = settle(run, levers, states, ranks, choice, greedy, shown)
+    learned = jax.vmap(run.policy.update)(state.policy, choice, results.reward)
     row = epoch % run.result_epochs
     state = State(
-        policy=jax.vmap(run.policy.update)(state.policy, choice, reward),
+        policy=like(
+            state.policy, learned, "The state that the policy's update gives, over all users,"
+        ),
         recent=jax.tree.map(lambda recent, new: recent.at[row].set(new), state.recent, results),
         trained_on=trained_on,
+        levers=states,
     )
-    return state, platform, Outcome(results, passes, legal.all())
+    return state, platform, EpochResult(results, passes, legal.all())

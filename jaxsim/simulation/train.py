@@ -11,9 +11,10 @@ import numpy as np
 from jaxsim.data.events import Events
 from jaxsim.recommenders.base import Model, Recommender
 from jaxsim.recommenders.ranking import expected_utility
-from jaxsim.simulation.calibration import fit_everything
+from jaxsim.simulation import calibration
 from jaxsim.simulation.devices import on_device, profiled
 from jaxsim.simulation.evaluation import Evaluation
+from jaxsim.simulation.keys import Purpose, key_for
 from jaxsim.simulation.loading import Data, load_with, settings_for
 from jaxsim.simulation.metrics import check_finite, ndcg_columns
 from jaxsim.simulation.parts import find_recommender, name_of
@@ -37,9 +38,10 @@ def train(
         recommender = find_recommender(chosen)
         protocol = make_protocol(load_with(data, chosen), chosen)
         recommender, events = protocol.adapt(recommender), protocol.events
+        key = key_for(protocol.key, Purpose.CALIBRATION)
 
         start = time.perf_counter()
-        traced = fit_everything.trace(recommender, protocol.key, events)
+        traced = calibration.fit.trace(recommender, key, events)
         with ThreadPoolExecutor(1) as pool:  # The fit compiles while the scoring does.
             compiling = pool.submit(traced.lower().compile)
             shapes = recommender, traced.out_info[0], protocol.evaluation, events
@@ -47,7 +49,7 @@ def train(
         fit, compile_seconds = compiling.result(), time.perf_counter() - start
         with profiled(profile_dir):
             start = time.perf_counter()
-            model, info = jax.block_until_ready(fit(recommender, protocol.key, events))
+            model, info = jax.block_until_ready(fit(recommender, key, events))
             seconds = time.perf_counter() - start
         utility = np.asarray(score(recommender, model, protocol.evaluation, events), float)
     check_finite(utility, name_of(chosen.model))

@@ -11,8 +11,8 @@ import numpy as np
 from jaxsim.errors import UserError
 from jaxsim.simulation.experiment import ABOUT
 from jaxsim.simulation.folder import EPOCHS, parse_rows, read_settings
+from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.result import USERS, stored_summary
-from jaxsim.simulation.settings import as_text
 from jaxsim.studies.sweeps.grid import ALWAYS_LABELLED, FIELDS, command_line
 from jaxsim.studies.sweeps.manifest import read_manifest
 
@@ -106,8 +106,9 @@ def _read_run(
         if summary := stored_summary(path, planned or len(rows)):
             table = pyarrow.parquet.ParquetFile(path / USERS).read()
             users = {name: table[name].to_numpy() for name in table.column_names}
-            audit = users.get("audit_ndcg", users["ndcg"])
-            users["welfare"] = audit - (users["ndcg"] - users["reward"])  # less λ · cost
+            own = "utility" if "utility" in users else "ndcg"
+            # The reward, with the audit item in place of the rewarded one
+            users["welfare"] = users.get(f"audit_{own}", users[own]) - users[own] + users["reward"]
             summary = summary | {"welfare": float(users["welfare"].mean())}
     except (OSError, ValueError, TypeError, KeyError) as damage:
         epochs, summary, users = {}, None, {}

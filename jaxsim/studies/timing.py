@@ -107,7 +107,7 @@ def time_parts(batch: Batch, epoch_seconds: float, repeats: int) -> dict[str, An
 
 @jax.jit
 def bandits(run: Run, policy: PolicyState, epoch: jax.Array, reward: jax.Array) -> PolicyState:
-    return jax.vmap(run.policy.update)(policy, choose(run, policy, epoch)[0], reward)
+    return jax.vmap(run.policy.update)(policy, choose(run, policy, epoch, run.offer)[0], reward)
 
 
 @jax.jit

@@ -1,9 +1,14 @@
 """What disclosing costs a user."""
 
+import numbers
 from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 from flax import struct
+
+from jaxsim.errors import UserError
+from jaxsim.users.shapes import like
 
 
 class Sizes(struct.PyTreeNode):
@@ -20,3 +25,29 @@ Cost = Callable[[jax.Array, Sizes], jax.Array]
 def linear_cost(shown: jax.Array, sizes: Sizes) -> jax.Array:
     """Eq. 9 with β = 1 / history length. Without profiles it is Eq. 10, the disclosed share."""
     return (shown * (sizes.events + sizes.attributes)).sum(axis=-1) / sizes.events.sum(axis=-1)
+
+
+def power_cost(shown: jax.Array, sizes: Sizes, exponent: float) -> jax.Array:
+    """Below 1 the first events hurt most, and above 1 the last."""
+    if not (isinstance(exponent, numbers.Real) and exponent > 0):
+        raise UserError("power needs an exponent above 0, as in power:2.")
+    return linear_cost(shown, sizes) ** exponent
+
+
+def weighted_cost(shown: jax.Array, sizes: Sizes, *weights: float) -> jax.Array:
+    """The disclosed share, with each segment's events and attributes counted by its weight."""
+    valid = all(isinstance(weight, numbers.Real) and weight > 0 for weight in weights)
+    if not valid or len(weights) != shown.shape[1]:
+        raise UserError(
+            f"weighted needs a weight above 0 for each of the {shown.shape[1]} segments, "
+            "as in weighted:1/1/2/4."
+        )
+    return linear_cost(shown, jax.tree.map(lambda size: size * jnp.array(weights), sizes))
+
+
+def checked_cost(cost: Cost, shown: jax.Array, sizes: Sizes) -> jax.Array:
+    found = jnp.asarray(cost(shown, sizes), jnp.float32)
+    return like(jnp.zeros(len(shown), jnp.float32), found, "What the cost gives")
+
+
+COSTS = {"linear": linear_cost, "power": power_cost, "weighted": weighted_cost}

@@ -5,7 +5,7 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from jaxsim.users.costs import Cost, Sizes
+from jaxsim.users.costs import Cost, Sizes, checked_cost
 from jaxsim.users.policy import Offer
 
 PROFILE_MARGIN = 0.01  # What the profile must add to an option's value to be preferred (§4.3).
@@ -20,17 +20,16 @@ def make_offers(
     def price(option: jax.Array) -> tuple[jax.Array, ...]:
         shown = jnp.broadcast_to(option, sizes.events.shape)
         events, attributes = ((shown * s).sum(axis=1) for s in (sizes.events, sizes.attributes))
-        return cost(shown, sizes), events, attributes > 0
+        return checked_cost(cost, shown, sizes), events, attributes > 0
 
     costs, events, has_profile = (table.T for table in jax.lax.map(price, options))
 
-    def most_events(among: jax.Array) -> jax.Array:
-        best = jnp.argmax(jnp.where(among, events, -1), axis=1, keepdims=True)
-        return among & (jnp.arange(len(options)) == best)
-
-    fullest = most_events(valid & has_profile) | most_events(valid & ~has_profile)
+    fullest = options[jnp.argmax(jnp.where(valid, events, -1), axis=1)]
+    of_events = options & ~sizes.attributes.any(axis=0)
+    shared = fullest.astype(jnp.int32) @ of_events.T  # [U, K]
+    alike = (shared == of_events.sum(axis=1)) & (shared == shared.max(axis=1, keepdims=True))
     return Offer(
-        allowed=jnp.where(forced[:, None], fullest, valid),
+        allowed=valid & (alike | ~forced[:, None]),
         cost=costs,
         size=valid.sum(axis=1),
         bonus=has_profile * jnp.float32(-PROFILE_MARGIN),

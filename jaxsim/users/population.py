@@ -1,10 +1,17 @@
 """Who the users are: their groups, and how much privacy weighs with each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from jaxsim.errors import UserError
+
+MAX_GROUPS = 8
+
+# key, each user's gain from disclosing for a unit of cost -> their group from 0, and their λ
+Population = Callable[[jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
 
 
 def group_names(weights: Sequence[float]) -> tuple[str, ...]:
@@ -21,9 +28,23 @@ def draw_groups(key: jax.Array, shares: Sequence[float], num_users: int) -> jax.
     return jax.random.permutation(key, in_order.astype(np.int32))
 
 
-def sensitivity(weight: jax.Array, gain: jax.Array, full_cost: jax.Array) -> jax.Array:
-    """λ of Eq. 13, from U(D) - U(∅) and C(D) - C(∅).
+def by_weights(
+    weights: Sequence[float], shares: Sequence[float], key: jax.Array, gain: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Eq. 13. λ is floored at 0, or a user whom the cold start serves better would be paid."""
+    group = draw_groups(key, shares, len(gain))
+    return group, jnp.array(weights, jnp.float32)[group] * jnp.maximum(gain, 0)
 
-    It is floored at 0: a user whom the cold-start list serves better would be paid to disclose.
-    """
-    return weight * jnp.maximum(gain, 0) / full_cost
+
+def draw(population: Population, key: jax.Array, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    found = population(key, jnp.asarray(gain))
+    if not isinstance(found, tuple) or [np.shape(own) for own in found] != [gain.shape] * 2:
+        raise UserError(
+            f"The population must give (group, lambda), each of the shape {gain.shape}."
+        )
+    group, sensitivity = np.asarray(found[0]), np.asarray(found[1], np.float32)
+    if group.dtype.kind not in "biu" or group.min() < 0 or group.max() >= MAX_GROUPS:
+        raise UserError(f"The population's groups must be integers from 0 to {MAX_GROUPS - 1}.")
+    if not (np.isfinite(sensitivity) & (sensitivity >= 0)).all():
+        raise UserError("Lambda must be finite and at least 0, also where the gain is 0 or below.")
+    return group.astype(np.int32), sensitivity

@@ -115,6 +115,17 @@ def test_help_shows_a_commands_own_flags(output):
         ("sweep --profiles=true,maybe", "true or false"),
         ("sweep --scheduler=tcp://127.0.0.1:1 --workers=2", "Leave out --workers"),
         ("sweep --scheduler=tls://127.0.0.1:1 --tls_key=missing", "no file 'missing'"),
+        ("check", "Name a part"),
+        ("run --cost=power", "missing a required argument"),
+        ("run --cost=weighted:1/2", "each of the 4 segments"),
+        ("run --utility=hit_ratio:0 --model=popularity", "whole number from 1"),
+        ("run --sensitivities=1/2", "each of 4 segments"),
+        ("run --mechanism=windows", "windows:7/30/365"),
+        ("run --mechanism=categories:g1/g99", "No event is in 'g99'"),
+        ("run --lever=tax", "Use none, or module:name"),
+        ("run --policy=ucb --initial_epsilon=1", "means nothing to ucb"),
+        ("run --population=a:b --weights=1", "Leave out --weights"),
+        ("sweep --price=0,1 --across=seed", "Pick from mechanism, price"),
         ("rasch", "Name the responses"),
         ("rasch missing.csv", "no file 'missing.csv'"),
         ("rasch synthetic --method=mle", "jmle, mmle, cmle, pmle"),
@@ -181,5 +192,7 @@ def test_the_launch_flagfiles_are_valid(file):
     command = COMMANDS[named[1]]
     given = parse_flags(define_flags(command), [f"--flagfile={file}"], command.argument)
     assert named[2] == file.name and given.get("study", "table1") in STUDIES
-    settings = {name: given[name] for name in given if name not in ("data", "out", "study")}
+    settings = {
+        name: given[name] for name in given if name not in ("data", "out", "study", "baseline")
+    }
     assert len(expand(settings)) == 1 or named[1] in ("sweep", "reproduce")

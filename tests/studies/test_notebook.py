@@ -16,6 +16,11 @@ def halves(histories):
 class Count(typing.NamedTuple):
     epochs: jax.Array
 
+class Gift(jaxsim.Lever):
+    size: float = 0.0
+    def settle(self, state, outcome, world):
+        return state, outcome.replace(metrics={"gift": self.size + outcome.transfer})
+
 class Fixed(jaxsim.Policy):
     option: int = 0
     def init(self, offer):
@@ -29,7 +34,7 @@ class Fixed(jaxsim.Policy):
 SWEEP = f"""
 study = jaxsim.sweep(
     "synthetic:30/150/600", mechanism=[halves, "latest:2"], policy=Fixed(1), out="sweep", epochs=3,
-    model="popularity", calibration_model="popularity", workers=1, **{UNFILTERED}
+    model="popularity", calibration_model="popularity", lever=Gift(0.5), workers=1, **{UNFILTERED}
 )
 assert not study.failed, study.failed[0].error
 """
@@ -50,7 +55,13 @@ def test_a_cells_mechanism_and_policy_sweep_like_ours(tmp_path):
         manager.shutdown_kernel(now=True)
 
     exec(PARTS, cells := {"__name__": __name__})
-    expected = simulate(mechanism="latest:2", policy=cells["Fixed"](1), epochs=3).summary
+    expected = simulate(
+        mechanism="latest:2",
+        policy=cells["Fixed"](1),
+        lever=cells["Gift"](0.5),
+        regret=True,
+        epochs=3,
+    ).summary
     theirs, ours = jaxsim.read_study(tmp_path / "sweep").summaries
     assert (theirs["mechanism"], ours["mechanism"]) == ("halves", "latest:2")
     assert theirs["groups"] == ours["groups"] == expected["groups"]

@@ -13,7 +13,7 @@ from support import NO_TRAINING, SMALL_LOG, simulate
 import jaxsim
 from jaxsim.cli.main import execute
 from jaxsim.studies.reports import answer, tables
-from jaxsim.studies.reports.comparison import scenarios
+from jaxsim.studies.reports.comparison import regrouped, scenarios
 from jaxsim.studies.study import StoredRun
 
 NAMES = ["<b>x", "a_b%", "=1+1"]
@@ -80,6 +80,13 @@ def test_the_ranking_its_baseline_and_the_pareto_front():
     assert (rows[0]["NDCG gain"].mean, rows[0]["Welfare gain"].mean) == pytest.approx((0.2, -0.4))
     assert answer.reasons(scenario)[-1].endswith("is highest under a.")
     assert "users only" in answer.cautions(scenario)[0]
+
+
+def test_with_one_mechanism_the_swept_lever_is_compared():
+    runs = [made_up("full", 0.4 + price, price=price) for price in (0, 0.1)]
+    study = regrouped(jaxsim.Study(None, "", runs), None)
+    assert headline(*study.members) == "The audit NDCG is highest with price=0.1."
+    assert len(scenarios(regrouped(jaxsim.Study(None, "", runs), "mechanism"))) == 2
 
 
 def test_runs_from_any_release_and_any_state_are_read(tmp_path, stored, capsys):

@@ -62,7 +62,7 @@ def assert_equal_to_single_runs(study, **settings):
 
 
 def test_processes_give_single_runs_results_and_one_that_dies_stops_no_other(tmp_path):
-    settings = LEARNING | {"epochs": 7, "retrain_every": 2}
+    settings = LEARNING | {"epochs": 7, "retrain_every": 2, "regret": True}
     models = {"fatal": Fatal, "sound": LastItem}
     with pytest.warns(UserWarning, match="1 runs failed.*process died"):
         study = sweep(**settings | {"model": models}, workers=1, stretch_seconds=0, out=tmp_path)
@@ -155,7 +155,7 @@ class TestInProcess:
 def test_hours_and_advice_follow_from_the_trial():
     class Job:
         epochs, done, cost_key, options, calibration_key, per_user_weights = 400, 0, 0, 5, 0, False
-        log, settings = SMALL_LOG, jaxsim.simulation.settings.Settings()
+        log, settings = SMALL_LOG, jaxsim.simulation.settings.Settings(regret=False)
 
     class Trial:
         rows, compile_seconds, bytes = ([{"seconds": 80}, {"seconds": 100}],), 3600, 10**9

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.users.epsilon_greedy import Estimates
-from jaxsim.users.population import draw_groups, group_names, sensitivity
+from jaxsim.users.bandits import Estimates
+from jaxsim.users.population import by_weights, draw_groups, group_names
 
 
 def choices(value, count, allowed, cost, epsilon, epoch=0, bonus=0.0):
@@ -40,8 +40,8 @@ def test_a_bonus_shifts_the_greedy_choice(gain, shares):
 
 
 def test_lambda_is_eq_13_floored_at_zero():
-    found = sensitivity(jnp.array([0, 1, 10, 10]), jnp.array([0.5, 0.5, 0.25, -0.25]), 2.0)
-    assert found.tolist() == [0, 0.25, 1.25, 0]
+    gain = jnp.array([0.25, -0.25])
+    assert by_weights([10], [1], jax.random.key(0), gain)[1].tolist() == [2.5, 0]
 
 
 @pytest.mark.parametrize(

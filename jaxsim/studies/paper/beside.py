@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsim.data.log import Log
-from jaxsim.simulation.settings import as_text
+from jaxsim.simulation.kinds import as_text
 from jaxsim.studies.paper import values
 from jaxsim.studies.paper.studies import PaperStudy
 from jaxsim.studies.reports.comparison import Scenario

@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from jaxsim.errors import UserError
 from jaxsim.simulation import parts
+from jaxsim.simulation.kinds import as_text, suggest
 from jaxsim.simulation.loading import Data, load_with, settings_for
-from jaxsim.simulation.settings import PRESETS, Scope, Settings, as_text, suggest
+from jaxsim.simulation.settings import PRESETS, Scope, Settings
 from jaxsim.simulation.step import result_epochs
 from jaxsim.simulation.train import train
 from jaxsim.studies.paper import beside

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.metrics import UNSETTLED_EXPLORATION
-from jaxsim.simulation.settings import as_text
 from jaxsim.studies.reports.comparison import Entry, Scenario
 from jaxsim.studies.study import Study
 
@@ -29,7 +29,9 @@ def verdict(scenario: Scenario) -> str:
             f"{only.name} gives {only.mean(scenario.measure):.1%} {MEASURES[scenario.measure]}, "
             f"with {only.mean('disclosed_events'):.1%} of events disclosed."
         )
-    if winner := scenario.winner:
+    if (winner := scenario.winner) and scenario.compared != "Mechanism":
+        return f"The {MEASURES[scenario.measure]} is highest with {winner.name}."
+    if winner:
         return f"Pick {winner.name}" + (", if users may be forced." if winner.coercive else ".")
     return f"The data cannot tell {_listed(e.name for e in scenario.contenders)} apart."
 
@@ -72,6 +74,9 @@ def reasons(scenario: Scenario) -> list[str]:
         "Users' mean welfare, which counts the cost to their privacy, is "
         f"{'also ' * (kindest is first)}highest under {kindest.name}."
     )
+    if paying := [entry for entry in scenario.ranked if entry.has("net_utility")]:
+        richest = max(paying, key=lambda entry: entry.mean("net_utility"))
+        found.append(f"Net of its payments, the platform does best with {richest.name}.")
     return found
 
 

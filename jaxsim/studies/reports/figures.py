@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.plot import COLOURS, PANELS
-from jaxsim.simulation.settings import as_text
 from jaxsim.studies.reports import answer
 from jaxsim.studies.reports.comparison import REFERENCE, Scenario
 from jaxsim.studies.study import StoredRun
@@ -67,6 +68,41 @@ def gains(scenario: Scenario, styles: Styles) -> Picture:
     axes.set_xlabel(f"Gain in {answer.MEASURES[scenario.measure]} (points)")
     caption = f"Gain over {scenario.baseline.name}, with paired 95% intervals."
     return Picture("gains", caption, figure)
+
+
+def response(scenario: Scenario, styles: Styles) -> Picture:
+    """For compared settings, in the order of the sweep."""
+    assert scenario.baseline is not None
+    entries = sorted(scenario.entries, key=lambda entry: list(styles).index(entry.name))
+    figure = Figure(figsize=(1.7 * WIDTH, HEIGHT), layout="constrained")
+    disclosure, *gains = figure.subplots(1, 3, sharex=True)
+    places, lines = np.arange(len(entries)), {}
+    for at, group in enumerate([*scenario.groups, None]):
+        colour = COLOURS[at] if group else "black"
+        style: Any = {"color": colour, "marker": MARKERS[at], "markersize": 4, "linewidth": 1}
+        style["linestyle"] = DASHES[(at + 1) % len(DASHES)] if group else "-"
+        shares = [100 * entry.mean("disclosed_events", group) for entry in entries]
+        (lines[group or "everyone"],) = disclosure.plot(places, shares, **style)
+        for axes, measure in zip(gains, (scenario.measure, "welfare"), strict=True):
+            found = [entry.minus(scenario.baseline, measure, group) for entry in entries]
+            mean, low, _ = 100 * np.array(found).T
+            axes.errorbar(
+                places + 0.07 * (at - len(scenario.groups) / 2), mean, mean - low, **style
+            )
+    disclosure.set(ylabel=TITLES["disclosed_events"], ylim=(0, 103))
+    for axes, title in zip(
+        gains, (answer.MEASURES[scenario.measure], "users' welfare"), strict=True
+    ):
+        axes.set_ylabel(f"Gain in {title} (points)")
+        axes.axhline(0, color="grey", linewidth=0.8, zorder=0)
+    setting = re.compile(r"(?:^| )(\w+)=")
+    ticks = [setting.sub("\n", entry.name).strip() for entry in entries]
+    for axes in figure.axes:
+        axes.set_xticks(places, ticks, rotation=90 * (len("".join(ticks)) > 48))
+        axes.set_xlabel(", ".join(setting.findall(entries[0].name)))
+    legend(figure, lines, columns=4)
+    caption = f"Gains are over {scenario.baseline.name}, with paired 95% intervals."
+    return Picture("response", caption, figure)
 
 
 def trade_off(scenario: Scenario, styles: Styles) -> Picture:
@@ -183,9 +219,9 @@ def panel(height: float = HEIGHT) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def legend(figure: Figure, lines: dict[str, Any]) -> None:
+def legend(figure: Figure, lines: dict[str, Any], columns: int | None = None) -> None:
     names = [_short(name) for name in lines]
-    columns = 3 if max(map(len, names), default=0) <= 16 else 2
+    columns = columns or (3 if max(map(len, names), default=0) <= 16 else 2)
     figure.set_figheight(figure.get_figheight() + 0.17 * math.ceil(len(names) / columns))
     # After a space, as matplotlib would drop a name that starts with an underscore.
     figure.legend(

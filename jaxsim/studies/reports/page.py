@@ -68,7 +68,8 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
     if not scenario.entries:
         return [Section("Over the epochs", pictures=curves)]
     compared = len(scenario.entries) > 1 and scenario.ranked
-    plots = (figures.gains, figures.trade_off) if compared else ()
+    first = figures.gains if scenario.compared == "Mechanism" else figures.response
+    plots = (first, figures.trade_off) if compared else ()
     by_group = (scenario.measure, "disclosed_events")
     return [
         Section(

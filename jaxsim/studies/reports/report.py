@@ -8,20 +8,26 @@ from typing import Any
 from jaxsim.errors import UserError
 from jaxsim.simulation.loop import Folder
 from jaxsim.studies.reports import answer, tables
-from jaxsim.studies.reports.comparison import Scenario, scenarios
+from jaxsim.studies.reports.comparison import Scenario, regrouped, scenarios
 from jaxsim.studies.reports.table import Table
 from jaxsim.studies.reports.terms import TERMS
 from jaxsim.studies.study import Study, read_study
 
 
 def report(
-    study: Study | str | os.PathLike[str], *, baseline: str | None = None, out: Folder = None
+    study: Study | str | os.PathLike[str],
+    *,
+    baseline: str | None = None,
+    across: str | None = None,
+    out: Folder = None,
 ) -> dict[str, Any]:
     """Writes the page with its tables and figures, and gives what `jaxsim report --json` prints.
 
     Args:
         study: the folder of a run or a sweep, finished or not, or what `sweep` gave.
         baseline: the mechanism that gains are against. By default all_or_nothing, or the first.
+        across: the settings to compare, with commas between. By default the mechanisms, or if
+            there is only one, the levers that were swept.
         out: where the report goes. By default `report` in the study's folder.
     """
     from jaxsim.studies.reports import page
@@ -29,7 +35,7 @@ def report(
     study = study if isinstance(study, Study) else read_study(study)
     if out is None and study.folder is None:
         raise UserError("This sweep kept no folder. Give the report an `out`.")
-    found = scenarios(study, baseline)
+    found = scenarios(study := regrouped(study, across), baseline)
     headline, notes = answer.headline(study, found), answer.progress(study)
     path = Path(out or Path(str(study.folder), "report")).expanduser()
     written = publish(path, headline, notes, lambda: page.sections(study, found))

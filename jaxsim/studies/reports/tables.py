@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsim.simulation.settings import as_text
+from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.step import RESULT_EPOCHS
 from jaxsim.studies.reports import answer
 from jaxsim.studies.reports.comparison import Entry, Scenario
-from jaxsim.studies.reports.table import Cell, Table
+from jaxsim.studies.reports.table import Cell, Plain, Table
 from jaxsim.studies.study import StoredRun, Study
 
 HEADINGS = {
@@ -18,6 +18,9 @@ HEADINGS = {
     "disclosers": "Users disclosing",
     "profile_disclosers": "Profiles disclosed",
     "welfare": "Welfare",
+    "audit_utility": "Audit utility",
+    "payments": "Payments",
+    "net_utility": "Net of payments",
 }
 
 
@@ -32,7 +35,7 @@ def ranking(scenario: Scenario) -> Table:
             "cannot refuse": entry.coercive,
         }
         rows.append(
-            {"Rank": None if entry.is_reference else rank, "Mechanism": entry.name}
+            {"Rank": None if entry.is_reference else rank, scenario.compared: entry.name}
             | _measures(scenario, entry, None)
             | {"Options": entry.summaries[0]["options"]}
             | {"Notes": ", ".join(note for note in notes if notes[note]) or None}
@@ -43,7 +46,7 @@ def ranking(scenario: Scenario) -> Table:
 
 def groups(scenario: Scenario) -> Table:
     rows: list[dict[str, Cell]] = [
-        {"Group": f"{group} (w = {about['weight']:g})", "Mechanism": entry.name}
+        {"Group": f"{group} (w = {about['weight']:g})", scenario.compared: entry.name}
         | _measures(scenario, entry, group)
         for group, about in scenario.groups.items()
         for entry in scenario.entries
@@ -54,14 +57,15 @@ def groups(scenario: Scenario) -> Table:
 def _measures(scenario: Scenario, entry: Entry, group: str | None) -> dict[str, Cell]:
     row: dict[str, Cell] = {}
     for measure, heading in HEADINGS.items():
-        if entry.summaries[0].get(measure) is None:
+        if not entry.has(measure):
             continue
         row[heading] = entry.mean(measure, group)
         if measure in (scenario.measure, "welfare"):
             base = scenario.baseline
             gain = entry.minus(base, measure, group) if base and base is not entry else None
             row["Welfare gain" if measure == "welfare" else "NDCG gain"] = gain
-    return row
+    own = (name for name in entry.summaries[0].get("lever_metrics", ()) if name not in HEADINGS)
+    return row | {name: Plain(entry.mean(name, group)) for name in own}
 
 
 def _gain_note(scenario: Scenario) -> str:
@@ -73,11 +77,12 @@ def _gain_note(scenario: Scenario) -> str:
 def settling(scenario: Scenario) -> Table:
     rows: list[dict[str, Cell]] = [
         {
-            "Mechanism": entry.name,
+            scenario.compared: entry.name,
             "Options": entry.summaries[0]["options"],
             "Epochs": entry.summaries[0]["epochs"],
             "Exploring": entry.mean("exploring"),
             "Drift": answer.drift(entry),
+            "Regret": entry.mean("regret") if entry.has("regret") else None,
             "Settled": "yes" if answer.settled(entry) else "no",
         }
         for entry in scenario.ranked
@@ -85,7 +90,8 @@ def settling(scenario: Scenario) -> Table:
     caption = (
         f"Choices have settled when at most {answer.UNSETTLED_EXPLORATION:.0%} of the last ones "
         f"were exploration, and disclosure drifted by at most {100 * answer.UNSETTLED_DRIFT:g} "
-        "points from the epochs before those averaged. More options take longer to learn."
+        "points from the epochs before those averaged. More options take longer to learn. Regret "
+        "is what the best option would have added to a user's reward, in points."
     )
     return Table("settling", caption, rows)
 

@@ -13,8 +13,8 @@ from jaxsim.nudging.model import NudgeModel, model_of
 from jaxsim.nudging.rasch.fit import fit_rasch
 from jaxsim.nudging.sources import read_survey
 from jaxsim.nudging.survey import Survey
+from jaxsim.simulation.kinds import cast, whole
 from jaxsim.simulation.loop import Folder
-from jaxsim.simulation.settings import cast, whole
 from jaxsim.studies.reports.report import publish
 from jaxsim.studies.surveys import wording
 from jaxsim.studies.surveys.analysis import plain

@@ -20,7 +20,7 @@ from jaxsim.simulation.step import initial_state
 from jaxsim.studies.sweeps.calibrations import Calibrations
 from jaxsim.studies.sweeps.estimate import estimate
 from jaxsim.studies.sweeps.plan import Job
-from jaxsim.studies.sweeps.stretch import Span, Stretch, advance
+from jaxsim.studies.sweeps.stretch import Span, Stretch, advance, find_regrets
 from jaxsim.studies.sweeps.travel import explain
 from jaxsim.studies.sweeps.workers import Workers, ask
 
@@ -50,7 +50,7 @@ class Driver:
         needed = self._tried if out is None else batches
         self._calibrations = Calibrations(workers, [job for batch in needed for job in batch])
         self._trials: dict[Hashable, Stretch] = {}
-        self._stopping, self._drawing = threading.Event(), threading.Lock()
+        self._stopping = threading.Event()
 
     def run(self, on_batch_end: Callable[[], None]) -> dict[str, Any]:
         """Each kind of run first has a trial, whose epochs count. Gives the estimate from them."""
@@ -151,9 +151,12 @@ class Driver:
                 job.done = len(one.rows)
 
     def _finish(self, members: list[tuple[Job, Progress]], device: str) -> None:
+        def on_a_worker(events: Any, run: Any, state: Any, epochs: int) -> Any:
+            things = events, run, jax.tree.leaves(jax.device_get(state)), epochs
+            return ask(self._workers, find_regrets, *map(self._workers.pack, things))
+
         for job, one in members if self._out else ():
-            with self._drawing:  # matplotlib's fonts are not safe in threads.
-                one.finish(device)
+            one.finish(device, on_a_worker)
             job.finished = True
 
     def _fail(self, jobs: list[Job], message: str) -> None:

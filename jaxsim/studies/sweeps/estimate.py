@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from jaxsim.simulation.regret import MODELS
 from jaxsim.simulation.settings import MAX_RETRAIN_EVERY
 from jaxsim.studies.sweeps.plan import Job
 from jaxsim.studies.sweeps.stretch import Stretch
@@ -25,7 +26,8 @@ def estimate(
     def seconds(batch: Sequence[Job]) -> float:
         trial = trials[batch[0].cost_key]
         an_epoch = np.mean([row["seconds"] for rows in trial.rows for row in rows])
-        return float(an_epoch * sum(job.epochs - job.done for job in batch))
+        regret = MODELS * batch[0].settings.retrain_every * batch[0].settings.regret
+        return float(an_epoch * sum(job.epochs - job.done + regret for job in batch))
 
     tried = [batch for batch in batches if batch[0].cost_key in trials]
     jobs = [job for batch in tried for job in batch]

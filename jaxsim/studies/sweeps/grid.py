@@ -9,18 +9,8 @@ from typing import Any
 
 from jaxsim.errors import UserError
 from jaxsim.simulation import parts
-from jaxsim.simulation.settings import (
-    NAMES,
-    PART,
-    PATH,
-    PER_GROUP,
-    TEXT,
-    Scope,
-    Settings,
-    as_text,
-    check_settings,
-    fields_up_to,
-)
+from jaxsim.simulation.kinds import NAMES, PART, PATH, PER_GROUP, PER_SEGMENT, TEXT, as_text
+from jaxsim.simulation.settings import Scope, Settings, check_settings, fields_up_to
 
 MAX_RUNS = 10_000
 ALWAYS_LABELLED = ("mechanism", "model", "seed")
@@ -69,7 +59,9 @@ def command_line(words: list[str], data: str | None, grid: Mapping[str, Any]) ->
 
 
 def _flag_text(label: Any, value: Any) -> str:
-    if isinstance(value, str | int | float | tuple):
+    if isinstance(value, str | int | float) or (
+        isinstance(value, tuple) and label == as_text(value)
+    ):
         return as_text(value)
     return f"MODULE:{label}"
 
@@ -100,7 +92,7 @@ def _listed(kind: Any, value: Any) -> list[Any]:
         return [value]
     values = list(value)
     # One population is itself a list of numbers, and one choice of columns a list of names.
-    if kind is PER_GROUP and not any(isinstance(one, Iterable) for one in values):
+    if kind in (PER_GROUP, PER_SEGMENT) and not any(isinstance(one, Iterable) for one in values):
         return [values]
     return [values] if kind is NAMES and all(isinstance(one, str) for one in values) else values
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from jaxsim.data.log import Log
 from jaxsim.errors import UserError
+from jaxsim.simulation import lever_flags
 from jaxsim.simulation.batch import stacking_key
 from jaxsim.simulation.experiment import Experiment, make_experiment
 from jaxsim.simulation.folder import IMPLIED, epochs_done
@@ -20,7 +21,7 @@ from jaxsim.simulation.settings import Scope, Settings
 from jaxsim.studies.sweeps.grid import Point
 
 # An epoch takes about as long whatever these are.
-NOT_COST = ("seed", "mechanism", "mechanism_source", "menu", "initial_epsilon")
+NOT_COST = ("seed", "mechanism", "mechanism_source", "menu", "initial_epsilon", *lever_flags.FLAGS)
 
 
 @dataclasses.dataclass

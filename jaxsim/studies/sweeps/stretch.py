@@ -13,7 +13,8 @@ from jaxsim.errors import UserError
 from jaxsim.simulation.batch import Batch
 from jaxsim.simulation.devices import device_name
 from jaxsim.simulation.metrics import Row, epoch_row
-from jaxsim.simulation.step import Run, initial_state
+from jaxsim.simulation.regret import regrets
+from jaxsim.simulation.step import Run, State, initial_state
 
 Leaves = list[np.ndarray]  # A state travels bare, as its classes may be a notebook's.
 
@@ -36,12 +37,17 @@ class Stretch:
     bytes: int  # what the worker holds, and the step's working memory
 
 
+def _state(run: Run, leaves: Leaves) -> State:
+    return jax.device_put(jax.tree.unflatten(jax.tree.structure(initial_state(run)), leaves))
+
+
+def find_regrets(devices: list[Any], events: Events, run: Run, leaves: Leaves, epochs: int) -> Any:
+    return regrets(events, run, _state(run, leaves), epochs)
+
+
 def advance(devices: list[Any], events: Events, runs: list[Run], span: Span) -> Stretch:
     began = time.perf_counter()
-    states = [
-        jax.device_put(jax.tree.unflatten(jax.tree.structure(initial_state(run)), leaves))
-        for run, leaves in zip(runs, span.states, strict=True)
-    ]
+    states = [_state(run, leaves) for run, leaves in zip(runs, span.states, strict=True)]
     batch = Batch(events, runs, states, devices)
     memory = batch.trace().lower().compile().memory_analysis()
     compiled = time.perf_counter()

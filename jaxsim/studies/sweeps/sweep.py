@@ -18,10 +18,11 @@ from jaxsim.data.log import Log
 from jaxsim.errors import UserError
 from jaxsim.simulation.batch import default_batch_size
 from jaxsim.simulation.devices import on_device
+from jaxsim.simulation.kinds import cast, real, whole
 from jaxsim.simulation.loading import Data, source_name
 from jaxsim.simulation.loop import Folder, progress_bar
 from jaxsim.simulation.metrics import users_kept
-from jaxsim.simulation.settings import Settings, cast, real, whole
+from jaxsim.simulation.settings import Settings
 from jaxsim.studies.study import Study, read_study
 from jaxsim.studies.sweeps import manifest
 from jaxsim.studies.sweeps.cluster import Cluster

@@ -18,6 +18,7 @@ import cloudpickle
 import jax
 
 from jaxsim.errors import UserError
+from jaxsim.levers.base import Lever
 from jaxsim.recommenders.base import Recommender
 from jaxsim.simulation.compilation_cache import compilation_cache
 from jaxsim.simulation.devices import on_device
@@ -25,6 +26,8 @@ from jaxsim.simulation.source_hash import is_users
 from jaxsim.users.policy import Policy
 
 Files = dict[str, tuple[str, bytes]]  # module -> its path from the import root, and its source
+
+PARTS = (Policy, Recommender, Lever)
 
 _installed: Files = {}
 
@@ -35,17 +38,13 @@ class _Pickler(cloudpickle.Pickler):
         self.modules: set[types.ModuleType | None] = set()  # the user's, that the pickle names
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, Policy | Recommender) and is_users(type(thing)):
+        if isinstance(thing, PARTS) and is_users(type(thing)):
             fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
             return _rebuild, (type(thing), fields)
         if isinstance(thing, type | types.FunctionType | types.ModuleType) and is_users(thing):
             self.modules.add(inspect.getmodule(thing))
         is_struct = isinstance(thing, type) and "_flax_dataclass" in vars(thing)
-        if (
-            is_struct
-            and thing.__module__ == "__main__"
-            and not issubclass(thing, Policy | Recommender)
-        ):
+        if is_struct and thing.__module__ == "__main__" and not issubclass(thing, PARTS):
             raise UserError(
                 f"{thing.__name__} is a Flax struct from a script or notebook, which no worker can "
                 "rebuild. Make it a NamedTuple, or import it from a file."

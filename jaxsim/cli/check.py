@@ -1,0 +1,21 @@
+"""`jaxsim check`"""
+
+from typing import Any
+
+from jaxsim.cli.flags import Command
+from jaxsim.simulation.settings import Scope
+from jaxsim.studies.conformance import SMALL, check
+
+
+def _render(found: dict[str, Any]) -> str:
+    lines = [f"--{kind} passes." for kind in found["passed"]]
+    return "\n".join(lines + [f"--{kind} FAILS. {fix}" for kind, fix in found["failed"].items()])
+
+
+COMMAND = Command(
+    "Try your own mechanism, cost, population, policy, model, utility or lever for faults.",
+    Scope.RUN,
+    check,
+    _render,
+    default_data=SMALL,
+)

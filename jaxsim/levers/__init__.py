@@ -1,0 +1,1 @@
+"""What a platform or regulator can change besides the menu."""

@@ -1,0 +1,65 @@
+"""What the simulation asks of a lever."""
+
+from typing import Any
+
+import jax
+from flax import struct
+
+from jaxsim.data.events import Events
+from jaxsim.users.costs import Sizes
+from jaxsim.users.policy import Offer
+
+
+class World(struct.PyTreeNode):
+    """What a lever may know. No held-out item is in it."""
+
+    key: jax.Array  # new for each lever, method and epoch; for `init` and `perturb`, once a seed
+    epoch: jax.Array  # int32[]: 0 in `init` and `perturb`
+    options: jax.Array  # bool[K, S]: the menu
+    offer: Offer  # every user's, before any lever
+    sizes: Sizes
+    group: jax.Array  # int32[U]
+    sensitivity: jax.Array  # float32[U]: λ
+    indifferent: jax.Array  # bool[U]: users with w = 0 who always disclose, whatever the incentive
+    num_items: int = struct.field(pytree_node=False)
+
+
+class Outcome(struct.PyTreeNode):
+    """An epoch's result for each user. The reward is `utility - λ · cost + transfer`."""
+
+    choice: jax.Array  # int32[U]
+    greedy: jax.Array  # int32[U]: the option that the user thought best
+    shown: jax.Array  # bool[U, S]: the segments that were disclosed in the end
+    share: jax.Array  # float32[U]: of the user's events that these hold
+    utility: jax.Array  # float32[U]: on the rewarded item
+    cost: jax.Array  # float32[U]
+    transfer: jax.Array  # float32[U]
+    metrics: dict[str, jax.Array]  # each [U]; their means join the results
+
+
+class Lever(struct.PyTreeNode):
+    """Changes the choice, the disclosed events or the reward, inside the compiled step.
+
+    Its annotated fields are its numeric settings. Override only what you need. The methods are
+    written in JAX for all users at once, and levers take turns in each.
+    """
+
+    def init(self, world: World) -> Any:
+        """The lever's state: any pytree of arrays, whose shapes and types must never change."""
+        return ()
+
+    def perturb(self, events: Events, world: World) -> Events:
+        """The items and attributes that users report instead of their own, in every epoch."""
+        return events
+
+    def offer(self, state: Any, offer: Offer, world: World) -> Offer:
+        """Narrows `offer.allowed`, or adds to `offer.bonus`, before users choose."""
+        return offer
+
+    def disclose(self, state: Any, shown: jax.Array, world: World) -> tuple[Any, jax.Array]:
+        """The next state, and what is disclosed of the chosen segments `shown` (bool[U, S])."""
+        return state, shown
+
+    def settle(self, state: Any, outcome: Outcome, world: World) -> tuple[Any, Outcome]:
+        """The next state, and the outcome with its `cost`, `transfer` or `metrics` changed."""
+        return state, outcome

@@ -1,0 +1,30 @@
+"""Randomized response on each event's item."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxsim.data.events import Events
+from jaxsim.levers.base import Lever, Outcome, World
+from jaxsim.users.policy import Offer
+
+
+class Noise(Lever):
+    privacy_epsilon: float = 8.0
+
+    def kept_share(self, world: World) -> jax.Array:
+        """p = e^ε / (e^ε + I - 1)"""
+        return 1 / (1 + (world.num_items - 1) * jnp.exp(-self.privacy_epsilon))
+
+    def perturb(self, events: Events, world: World) -> Events:
+        coin, step = jax.random.split(world.key)
+        kept = jax.random.bernoulli(coin, self.kept_share(world), events.item.shape)
+        other = events.item + jax.random.randint(step, events.item.shape, 1, world.num_items)
+        return events.replace(item=jnp.where(kept, events.item, other % world.num_items))
+
+    def offer(self, state: Any, offer: Offer, world: World) -> Offer:
+        return offer.replace(cost=offer.cost * self.kept_share(world))
+
+    def settle(self, state: Any, outcome: Outcome, world: World) -> tuple[Any, Outcome]:
+        return state, outcome.replace(cost=outcome.cost * self.kept_share(world))

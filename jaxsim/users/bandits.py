@@ -1,0 +1,100 @@
+"""Policies that keep each option's mean reward, and differ in how they explore."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxsim.users.policy import Offer, Policy
+
+HALF_LIFE_PER_OPTION = 3
+# Eq. 13 makes all and nothing worth the same at w = 1. Rounding must not decide between them.
+EQUAL_WITHIN = 1e-6
+
+
+class Estimates(struct.PyTreeNode):
+    value: jax.Array  # float32[K]: Q, each option's mean reward so far
+    count: jax.Array  # int32[K]: N, how often each was taken
+
+
+def best(value: jax.Array, offer: Offer) -> jax.Array:
+    value = jnp.where(offer.allowed, value + offer.bonus, -jnp.inf)
+    # Many users score 0 whatever they do: breaking their ties at random would disclose data.
+    tied = offer.allowed & (value >= value.max() - EQUAL_WITHIN)
+    return jnp.argmin(jnp.where(tied, offer.cost, jnp.inf))
+
+
+def decay(epoch: jax.Array, offer: Offer) -> jax.Array:
+    return 0.5 ** (epoch / (HALF_LIFE_PER_OPTION * offer.size))
+
+
+class Bandit(Policy):
+    def init(self, offer: Offer) -> Estimates:
+        return Estimates(jnp.zeros_like(offer.cost), jnp.zeros(offer.cost.shape, jnp.int32))
+
+    def update(self, state: Estimates, choice: jax.Array, reward: jax.Array) -> Estimates:
+        taken = jnp.arange(len(state.count)) == choice
+        count = state.count + taken
+        mean = state.value + (reward - state.value) / jnp.maximum(count, 1)
+        return Estimates(jnp.where(taken, mean, state.value), count)
+
+
+class EpsilonGreedy(Bandit):
+    """The paper's bandit (§3.4.3)."""
+
+    initial_epsilon: float = 0.5
+
+    def epsilon(self, epoch: jax.Array, offer: Offer) -> jax.Array:
+        """The chance of exploring. Override it to change only the decay."""
+        return self.initial_epsilon * decay(epoch, offer)
+
+    def select(
+        self, state: Estimates, key: jax.Array, epoch: jax.Array, offer: Offer
+    ) -> tuple[jax.Array, jax.Array]:
+        greedy = best(state.value, offer)
+        coin, point = jax.random.uniform(key, (2,))
+        odds = offer.allowed / (state.count + 1)  # Eq. 15
+        edges = jnp.cumsum(odds)
+        last_allowed = jnp.argmax(offer.allowed * jnp.arange(1, len(odds) + 1))
+        reached = (offer.allowed & (edges > point * edges[-1])).at[last_allowed].set(True)
+        explores = coin < self.epsilon(epoch, offer)  # Eq. 14
+        return jnp.where(explores, jnp.argmax(reached), greedy), greedy
+
+
+class Hopeful(Bandit):
+    """Tries each option once, and then takes the best by its mean plus a hope."""
+
+    def hope(self, count: jax.Array, key: jax.Array, epoch: jax.Array, offer: Offer) -> jax.Array:
+        raise NotImplementedError
+
+    def select(
+        self, state: Estimates, key: jax.Array, epoch: jax.Array, offer: Offer
+    ) -> tuple[jax.Array, jax.Array]:
+        first, second = jax.random.split(key)
+        untried = offer.allowed & (state.count == 0)
+        trial = jnp.argmax(untried * (1 + jax.random.uniform(first, offer.cost.shape)))
+        hoped = state.value + self.hope(jnp.maximum(state.count, 1), second, epoch, offer)
+        return jnp.where(untried.any(), trial, best(hoped, offer)), best(state.value, offer)
+
+
+class UCB(Hopeful):
+    scale: float = 0.05
+
+    def hope(self, count: jax.Array, key: jax.Array, epoch: jax.Array, offer: Offer) -> jax.Array:
+        return self.scale * jnp.sqrt(2 * jnp.log(epoch + 1.0) / count)
+
+
+class Thompson(Hopeful):
+    scale: float = 0.05  # the assumed spread of a reward
+
+    def hope(self, count: jax.Array, key: jax.Array, epoch: jax.Array, offer: Offer) -> jax.Array:
+        return self.scale * jax.random.normal(key, offer.cost.shape) / jnp.sqrt(count)
+
+
+class Softmax(Hopeful):
+    temperature: float = 0.1  # at first. It falls as ε does.
+
+    def hope(self, count: jax.Array, key: jax.Array, epoch: jax.Array, offer: Offer) -> jax.Array:
+        return self.temperature * decay(epoch, offer) * jax.random.gumbel(key, offer.cost.shape)
+
+
+POLICIES = {"epsilon_greedy": EpsilonGreedy, "ucb": UCB, "thompson": Thompson, "softmax": Softmax}

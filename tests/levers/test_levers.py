@@ -1,0 +1,129 @@
+"""Known answers. With all five levers on, one compilation serves nearly every case."""
+
+import jax
+import numpy as np
+import pytest
+from support import (
+    NO_TRAINING,
+    PROFILED_LOG,
+    SMALL_LOG,
+    LastItem,
+    assert_identical,
+    assert_same_results,
+    simulate,
+    start,
+    with_secrets_replaced,
+)
+
+import jaxsim
+from jaxsim.levers.noise import Noise
+from jaxsim.simulation.step import initial_state, reported, step
+
+BASE = {"model": LastItem, "calibration_model": LastItem, "epochs": 80}
+NEUTRAL = {"price": 0, "attention": 1, "switching_cost": 0, "privacy_epsilon": 1000}
+NEUTRAL |= {"sensitivities": 0.1}
+ACTIVE = {"price": 0.05, "attention": 0.8, "switching_cost": 0.01, "privacy_epsilon": 5}
+ACTIVE |= {"sensitivities": 0.9}
+
+
+def levered(**settings):
+    return simulate(**BASE | NEUTRAL | {"indifferent_users": "learn"} | settings)
+
+
+def test_with_every_lever_neutral_the_results_are_those_without():
+    plain, neutral = simulate(**BASE, regret=True), simulate(**BASE, **NEUTRAL, regret=True)
+    for table in ("epochs", "users"):
+        own = {name: own for name, own in getattr(plain, table).items() if name != "seconds"}
+        assert_identical(own, {name: getattr(neutral, table)[name] for name in own})
+    assert (neutral.summary["nudges"], neutral.summary["payments"]) == (0, 0)
+    assert 0.4 < plain.summary["disclosed"] < 0.9
+
+
+def test_a_price_far_above_every_lambda_buys_the_data():
+    found = levered(price=100).summary
+    assert found["disclosed"] >= 0.95 and found["payments"] == pytest.approx(
+        100 * found["disclosed"]
+    )
+    assert found["net_utility"] == pytest.approx(found["audit_ndcg"] - found["payments"])
+
+
+@pytest.mark.parametrize(("default", "share"), [("none", 0), ("full", 1)])
+def test_the_inattentive_never_leave_the_default(default, share):
+    assert (levered(default_option=default, attention=0).epochs["disclosed"] == share).all()
+    users = levered(default_option=default, attention=0.4).users
+    assert (
+        users["attentive"].sum() == 12
+        and (users["disclosed"][users["attentive"] == 0] == share).all()
+    )
+
+
+def test_users_who_always_disclose_ignore_every_lever():
+    found = levered(**ACTIVE | {"attention": 0, "indifferent_users": "disclose"})
+    assert (found.epochs["non_sensitive_disclosed"] == 1).all()
+    assert found.summary["groups"]["normal"]["disclosed"] == 0
+
+
+def test_above_every_gain_only_exploration_moves_anyone():
+    found = levered(switching_cost=1000, price=100)
+    assert not found.users["greedy"].any()
+    assert_identical(found.epochs["disclosers"], found.epochs["exploring"])
+    assert found.epochs["exploring"][:10].mean() > 0.2
+
+
+def test_noise_keeps_its_share_and_moves_the_rest_evenly():
+    events, run = start("synthetic:50/10/40000", privacy_epsilon=1.5)
+    moves = (reported(events, run).item - events.item) % 10
+    kept = np.exp(1.5) / (np.exp(1.5) + 9)
+    assert np.bincount(moves) / len(moves) == pytest.approx(
+        [kept] + [(1 - kept) / 9] * 9, abs=0.008
+    )
+    on_ml_100k = run.chain(0).world.replace(num_items=1278)
+    assert [round(100 * float(Noise(e).kept_share(on_ml_100k))) for e in (4, 12)] == [4, 99]
+
+
+def test_noise_scales_the_cost_and_leaves_lambda():
+    clean, noisy = (levered(privacy_epsilon=epsilon).users for epsilon in (1000, 5))
+    kept = np.exp(5) / (np.exp(5) + SMALL_LOG.num_items - 1)
+    assert_identical(noisy["lambda"], clean["lambda"])
+    cost = noisy["lambda"] * kept * noisy["disclosed"]
+    assert noisy["reward"] == pytest.approx(noisy["ndcg"] - cost, abs=1e-6)
+
+
+def test_a_nudge_is_the_nudgers_and_the_bandit_learns_of_its_own_choice():
+    log = jaxsim.load("synthetic:4000/50/40000", min_user_events=0)
+    events, run = start(log, mechanism="full", weights=1, sensitivities=0.882)
+    state, _, result = step(events, np.int32(0), run, initial_state(run))
+    withheld, nudger = np.asarray(result.users.disclosed) == 0, jaxsim.Nudger()
+    (advice,) = nudger.nudge("p", "public", "banking")
+    assert withheld.mean() == pytest.approx(advice.accept_probability, abs=0.02)
+    after = [
+        nudger.record(answer, "public", **{answer: "banking"})
+        for answer in ("withheld", "disclosed")
+    ]
+    assert np.asarray(result.users.metrics["appetite"]) == pytest.approx(np.where(withheld, *after))
+    assert (state.policy.count == 1).all()
+
+
+def test_a_run_with_all_five_resumes_and_stacks_exactly(tmp_path):
+    settings = BASE | ACTIVE | {"retrain_every": 3, "epochs": 23, "regret": True}
+    simulate(**settings | {"epochs": 7}, out=tmp_path)
+    whole = simulate(**settings)
+    assert_same_results(simulate(**settings, out=tmp_path), whole)
+    assert whole.summary["nudges_accepted"] > 0
+    runs = [{"price": 1, "seed": 1}, {}]
+    stacked = jaxsim.run_many(
+        SMALL_LOG, runs, batch_size=2, progress=False, **NO_TRAINING | settings
+    )
+    assert_same_results(stacked[1], whole)
+
+
+def test_with_all_five_nothing_undisclosed_or_nudged_away_reaches_the_model():
+    events, run = start(PROFILED_LOG, model=LastItem, initial_epsilon=1, **ACTIVE)
+
+    def epoch(events, run):
+        return step(events, np.int32(0), run, initial_state(run))[1:]
+
+    platform, result = epoch(events, run)
+    assert (result.users.shown != run.menu.options[result.users.choice]).any()
+    assert_identical(epoch(*with_secrets_replaced(events, run, result.users.shown))[0], platform)
+    assert not np.array_equal(jax.jit(reported)(events, run).item, events.item)
