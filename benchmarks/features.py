@@ -58,6 +58,16 @@ def print_features(data: str, folder: str) -> None:
     print_row(data, "reproduce", table, "reproduce", {"data": data} | keywords)
 
 
+def print_survey_features(survey: str, folder: str) -> None:
+    given, file = {"responses": survey}, {"appetites": f"{folder}/{survey}.db"}
+    print_row(survey, "rasch", given, "rasch", given)
+    print_row(survey, "evaluate", given, "evaluate_nudges", given)
+    nudger = f"Nudger(**{file!r})"
+    print_row(survey, "nudge", file | {"calibrate": survey}, f"{nudger}.calibrate", given)
+    post = {"person": "p1", "audience": "public", "pieces": "selfie,banking"}
+    print_row("a post", "nudge", file | post, f"{nudger}.nudge", post)
+
+
 def main(argv: list[str]) -> None:
     print(
         "| Input | Feature | Command, cold | warm | GB | Library, first | second |\n"
@@ -67,6 +77,10 @@ def main(argv: list[str]) -> None:
     for data in argv[1:] or ["synthetic"]:
         with tempfile.TemporaryDirectory() as folder:
             print_features(data, folder)
+    for survey in ("synthetic:800", "synthetic:20000"):
+        with tempfile.TemporaryDirectory() as folder:
+            print_survey_features(survey, folder)
+    print_row("its own", "check", {"policy": "ucb"}, "check", {"policy": "ucb"})
     quick = {"models": ["ease"], "growth": False, "progress": False}
     print_row("its own", "benchmark", {"models": "ease", "growth": False}, "benchmark", quick)
 

@@ -1,7 +1,8 @@
-"""Runs the manual's examples, with a small log for every input and two epochs a run."""
+"""Runs the manual's examples, with a small log for every input, and two epochs of EASE a run."""
 
 import dataclasses
 import re
+import runpy
 import shlex
 import sys
 from pathlib import Path
@@ -36,14 +37,18 @@ def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     make_experiment = loop.make_experiment
 
     def shortened(data, settings):
-        return make_experiment(data, dataclasses.replace(settings, epochs=2, regret=False))
+        # Other tests train these, which are slow to compile.
+        models = {"model": settings.model, "calibration_model": settings.calibration_model}
+        quick = {flag: "ease" for flag, model in models.items() if model == "gru4rec"}
+        return make_experiment(data, dataclasses.replace(settings, epochs=2, regret=False, **quick))
 
     monkeypatch.setattr(loop, "make_experiment", shortened)
     monkeypatch.setattr("jaxsim.studies.sweeps.plan.make_experiment", shortened)
     monkeypatch.setattr("jaxsim.studies.reports.page._saved", lambda *_: b"")  # Drawing is slow.
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    for module in ("mine", "loyalty"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -73,6 +78,11 @@ def test_examples_run_and_links_lead_somewhere(page, small_world):
         if anchor:
             headings = target.read_text().lower().replace("'", "")
             assert f"# {anchor.replace('-', ' ')}\n" in headings
+
+
+def test_the_reference_is_up_to_date():
+    written = runpy.run_path(ROOT / "docs" / "write_reference.py")["reference"]()
+    assert written == (ROOT / "docs" / "reference.md").read_text("utf-8")
 
 
 def test_every_setting_is_in_the_manual():

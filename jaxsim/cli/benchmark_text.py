@@ -44,7 +44,8 @@ def _comparison(reports: dict[str, Report]) -> list[str]:
             label = f"{row['model']}: epochs an hour, {_size(row)}, passes: {row['passes']}"
             rate = row["epochs_per_hour"]
             ratio = rate / reference.setdefault(label, rate)
-            cells.setdefault(label, {})[name] = f"{rate:,.0f} ({ratio:.2f}x)"
+            # EASE has no passes, so its first row of growth repeats its main one.
+            cells.setdefault(label, {}).setdefault(name, f"{rate:,.0f} ({ratio:.2f}x)")
     by_model = sorted(cells.items(), key=lambda entry: entry[0].partition(":")[0])
     body = [[label, *(found.get(name, "") for name in reports)] for label, found in by_model]
     machines = [f"{name}: {_machine(report)}" for name, report in reports.items()]

@@ -15,9 +15,8 @@ class Events(struct.PyTreeNode):
     item: jax.Array  # int32[N]
     offset: jax.Array  # int32[U + 1]
     num_items: int = struct.field(pytree_node=False)
-    # int32[U, A], or None without profiles. All attributes' values share one numbering, from 1
-    # to `num_values`; 0 stands for an attribute that is missing or undisclosed.
-    profile: jax.Array | None = None
+    # All attributes' values share one numbering, and a missing one is 0 too.
+    profile: jax.Array | None = None  # int32[U, A]: from 1 to `num_values`, 0 where undisclosed
     num_values: int = struct.field(pytree_node=False, default=0)
 
     @property
@@ -26,6 +25,7 @@ class Events(struct.PyTreeNode):
 
     @property
     def lengths(self) -> jax.Array:
+        """int32[U]. There are also `num_users` and `num_items`."""
         return jnp.diff(self.offset)
 
     @property

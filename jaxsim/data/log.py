@@ -37,7 +37,7 @@ class Log:
     offset: np.ndarray  # int32[U + 1]
     user_ids: np.ndarray  # object[U] of str
     item_ids: np.ndarray  # object[I] of str
-    profile: Profile = dataclasses.field(default_factory=dict)
+    profile: Profile = dataclasses.field(default_factory=dict)  # attribute -> object[U] of str
     categories: np.ndarray | None = None  # object[I] of tuples of str
     dated: bool = True
     reading: dict[str, Any] = dataclasses.field(default_factory=dict)  # as `describe` gives it

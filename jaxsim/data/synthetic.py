@@ -16,7 +16,7 @@ REGIONS = 5
 
 
 def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: int = 0) -> Rows:
-    """Each event is a close sequel to the one before, or a pick from a favourite genre."""
+    """Events that serve as `data`. Each is a sequel to the last, or from a favourite genre."""
     if not (1 <= users <= events <= MAX_EVENTS and 1 <= items <= events and 0 <= seed < 2**32):
         raise UserError(
             "A synthetic log needs at least one user and one item, no more of either than events, "

@@ -17,11 +17,11 @@ class World(struct.PyTreeNode):
     epoch: jax.Array  # int32[]: 0 in `init` and `perturb`
     options: jax.Array  # bool[K, S]: the menu
     offer: Offer  # every user's, before any lever
-    sizes: Sizes
+    sizes: Sizes  # what each user has in each segment
     group: jax.Array  # int32[U]
     sensitivity: jax.Array  # float32[U]: λ
     indifferent: jax.Array  # bool[U]: users with w = 0 who always disclose, whatever the incentive
-    num_items: int = struct.field(pytree_node=False)
+    num_items: int = struct.field(pytree_node=False)  # I
 
 
 class Outcome(struct.PyTreeNode):
@@ -32,8 +32,8 @@ class Outcome(struct.PyTreeNode):
     shown: jax.Array  # bool[U, S]: the segments that were disclosed in the end
     share: jax.Array  # float32[U]: of the user's events that these hold
     utility: jax.Array  # float32[U]: on the rewarded item
-    cost: jax.Array  # float32[U]
-    transfer: jax.Array  # float32[U]
+    cost: jax.Array  # float32[U]: of privacy, before λ
+    transfer: jax.Array  # float32[U]: added to the reward, and 0 before any lever
     metrics: dict[str, jax.Array]  # each [U]; their means join the results
 
 

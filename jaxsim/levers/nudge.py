@@ -18,10 +18,17 @@ class Nudge(Lever):
 
     def init(self, world: World) -> State:
         none = jnp.zeros(len(world.group))
-        return {"appetite": none + self.appetite, "nudges": none, "nudges_accepted": none}
+        return {
+            "current_appetite": none + self.appetite,
+            "nudges_shown": none,
+            "nudges_accepted": none,
+        }
 
     def disclose(self, state: State, shown: jax.Array, world: World) -> tuple[State, jax.Array]:
-        sensitivity, appetite = self._of_segments(shown.shape[1]), state["appetite"][:, None]
+        sensitivity, appetite = (
+            self._of_segments(shown.shape[1]),
+            state["current_appetite"][:, None],
+        )
         at_stake = shown & (world.sizes.events + world.sizes.attributes > 0)
         nudged = at_stake & rule.should_nudge(sensitivity, appetite) & ~world.indifferent[:, None]
         chance = rule.accept_probability(sensitivity, appetite, jnp)
@@ -32,10 +39,12 @@ class Nudge(Lever):
             after = rule.after_answer(appetite, value, ~withheld, PAPER_MODEL.step_variance, jnp)
             return jnp.where(asked, PAPER_MODEL.bounded(after, jnp), appetite), None
 
-        after, _ = jax.lax.scan(learn, state["appetite"], (sensitivity, nudged.T, accepted.T))
-        counts = {"nudges": nudged, "nudges_accepted": accepted}
+        after, _ = jax.lax.scan(
+            learn, state["current_appetite"], (sensitivity, nudged.T, accepted.T)
+        )
+        counts = {"nudges_shown": nudged, "nudges_accepted": accepted}
         state = {name: own.sum(axis=1, dtype=jnp.float32) for name, own in counts.items()}
-        return state | {"appetite": after}, shown & ~accepted
+        return state | {"current_appetite": after}, shown & ~accepted
 
     def settle(self, state: State, outcome: Outcome, world: World) -> tuple[State, Outcome]:
         return state, outcome.replace(metrics=outcome.metrics | state)

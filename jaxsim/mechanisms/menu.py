@@ -22,7 +22,8 @@ class Menu(struct.PyTreeNode):
     segment: Array  # int[N]: the segment of each event of the histories, from 0
     options: Array  # bool[K, S]: the segments that each option discloses
     valid: Array | None = None  # bool[U, K]: the options that each user has; None for all
-    attribute_segment: Array | None = None  # int[A]: set by `offer_profile`
+    # int[A], set by `offer_profile`
+    attribute_segment: Array | None = None
 
 
 Mechanism = Callable[[Log], Menu]

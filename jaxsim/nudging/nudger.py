@@ -33,6 +33,7 @@ class Nudger:
         self._store = Store(appetites, self.model.fingerprint)
 
     def appetite(self, person: Any, audience: str) -> float:
+        """The stored one, or a new person's."""
         with self._store.open(writing=False) as records:
             return self._current(records, *self._row(person, audience))
 
@@ -116,6 +117,7 @@ class Nudger:
         return len(rows)
 
     def set_appetite(self, person: Any, audience: str, appetite: float) -> None:
+        """Stores one that you know otherwise."""
         row, value = self._row(person, audience), finite("appetite", appetite)
         if self.model.bounded(value) != value:
             raise UserError(

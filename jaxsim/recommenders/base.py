@@ -12,30 +12,34 @@ Model = Any  # Any pytree of arrays.
 
 
 class FitInfo(struct.PyTreeNode):
+    """What a fit says of itself."""
+
     passes: jax.Array  # int32[]: passes over the training events, 0 for a closed form
 
 
 class Recommender(struct.PyTreeNode):
-    """Both methods run inside the compiled step, and see only what was disclosed."""
+    """Both methods run inside the compiled step, and see only what was disclosed.
 
-    # A user who discloses fewer events gets the cold-start list.
-    min_events: ClassVar[int] = 1
-    # Whether `score` has a list for such a user. If not, --cold_start=model means popularity.
-    has_cold_start: ClassVar[bool] = True
-    # Weights of a user's own cannot follow a changed history, so they rule out --retrain_every.
-    per_user_weights: ClassVar[bool] = False
-    reads_profiles: ClassVar[bool] = True
-    # The fields that each --recipe changes.
-    recipes: ClassVar[dict[str, dict[str, Any]]] = {}
+    An annotated field that is named like a model's flag takes that flag's value.
+    """
+
+    min_events: ClassVar[int] = 1  # A user who discloses fewer gets the cold-start list.
+    has_cold_start: ClassVar[bool] = True  # If False, --cold_start=model means popularity.
+    per_user_weights: ClassVar[bool] = False  # If True, there is no --retrain_every and no regret.
+    reads_profiles: ClassVar[bool] = True  # If False, a run with profiles says so.
+    recipes: ClassVar[dict[str, dict[str, Any]]] = {}  # the fields that each --recipe changes
 
     def fit(self, key: jax.Array, view: Events) -> tuple[Model, FitInfo]:
-        """Trains from scratch."""
+        """Trains from scratch. The model is any pytree of arrays."""
         raise NotImplementedError
 
     def score(
         self, model: Model, view: Events, users: jax.Array, items: jax.Array | None
     ) -> jax.Array:
-        """float32[C, n]: the scores of `items` (int32[C, n]) for `users`; of all items if None."""
+        """float32[C, n]: the scores of `items` (int32[C, n]) for `users`; of all items if None.
+
+        They must be finite for an empty history too.
+        """
         raise NotImplementedError
 
 

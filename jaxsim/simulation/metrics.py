@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxsim.errors import DivergenceError, UserError
+from jaxsim.simulation.settings import Settings
 from jaxsim.simulation.step import EpochResult, Run, UserResults
 
 Row = dict[str, Any]
@@ -58,7 +59,12 @@ def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
             zip(("utility", "audit_utility"), np.moveaxis(utility, -1, 0), strict=False)
         )
     for name, column in results.metrics.items():
-        if name in columns or name in RESERVED or not name.isidentifier():
+        if (
+            name in columns
+            or name in RESERVED
+            or hasattr(Settings, name)
+            or not name.isidentifier()
+        ):
             raise UserError(
                 f"A lever's metric cannot be called {name!r}. Give it a word of its own."
             )

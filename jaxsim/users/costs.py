@@ -12,10 +12,10 @@ from jaxsim.users.shapes import like
 
 
 class Sizes(struct.PyTreeNode):
-    """What each user has in each segment. Both fields are int32[U, S]."""
+    """What each user has in each segment."""
 
-    events: jax.Array
-    attributes: jax.Array
+    events: jax.Array  # int32[U, S]
+    attributes: jax.Array  # int32[U, S]
 
 
 # shown (bool[U, S]), sizes -> float32[U]

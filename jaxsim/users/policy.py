@@ -18,16 +18,24 @@ class Offer(struct.PyTreeNode):
 
 
 class Policy(struct.PyTreeNode):
-    """Written for one user, in JAX: the step maps it over all of them."""
+    """How a user chooses. It is written for one user, in JAX: the step maps it over all of them.
+
+    Its annotated fields are its numeric settings.
+    """
 
     def init(self, offer: Offer) -> PolicyState:
+        """The user's state: any pytree of arrays. It is checkpointed."""
         raise NotImplementedError
 
     def select(
         self, state: PolicyState, key: jax.Array, epoch: jax.Array, offer: Offer
     ) -> tuple[jax.Array, jax.Array]:
-        """The option taken, and the one that the user thinks best. Both must be allowed."""
+        """The option taken, and the one that the user thinks best. Both must be allowed.
+
+        Where they differ, the choice counts as exploration.
+        """
         raise NotImplementedError
 
     def update(self, state: PolicyState, choice: jax.Array, reward: jax.Array) -> PolicyState:
+        """The next state, with the same shapes and types."""
         raise NotImplementedError

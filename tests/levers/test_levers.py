@@ -35,7 +35,7 @@ def test_with_every_lever_neutral_the_results_are_those_without():
     for table in ("epochs", "users"):
         own = {name: own for name, own in getattr(plain, table).items() if name != "seconds"}
         assert_identical(own, {name: getattr(neutral, table)[name] for name in own})
-    assert (neutral.summary["nudges"], neutral.summary["payments"]) == (0, 0)
+    assert (neutral.summary["nudges_shown"], neutral.summary["payments"]) == (0, 0)
     assert 0.4 < plain.summary["disclosed"] < 0.9
 
 
@@ -100,7 +100,9 @@ def test_a_nudge_is_the_nudgers_and_the_bandit_learns_of_its_own_choice():
         nudger.record(answer, "public", **{answer: "banking"})
         for answer in ("withheld", "disclosed")
     ]
-    assert np.asarray(result.users.metrics["appetite"]) == pytest.approx(np.where(withheld, *after))
+    assert np.asarray(result.users.metrics["current_appetite"]) == pytest.approx(
+        np.where(withheld, *after)
+    )
     assert (state.policy.count == 1).all()
 
 

@@ -49,7 +49,7 @@ def test_a_comparison_gives_ratios_to_the_first_file(tmp_path, capsys):
     (tmp_path / "faster.json").write_text(json.dumps(faster))
     assert execute(["benchmark", f"--compare={STORED},{tmp_path / 'faster.json'}"]) == 0
     text = capsys.readouterr().out
-    assert text.count("(1.00x)") == text.count("(3.00x)") == 4 * 7
+    assert text.count("(1.00x)") == text.count("(3.00x)") == 4 * 7 - 1
 
 
 @pytest.mark.parametrize(
