@@ -8,7 +8,8 @@ from pathlib import Path
 import jaxsim
 
 SECTIONS = {
-    "Running": "run run_many train sweep estimate report reproduce read_study Result Study benchmark",
+    "Running": "run run_many train Result benchmark",
+    "Studies": "sweep estimate report reproduce read_study Study",
     "Data": "load describe synthetic Log",
     "Your own parts": (
         "check Menu percentage_split Sizes Policy Offer EpsilonGreedy Recommender FitInfo Events "

@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 from pathlib import Path
 
@@ -6,6 +7,9 @@ import pytest
 os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Several tests need bit-equal sums.
 # On tiny logs, compiling is most of the time. The tests of quality turn this off again.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it lacks.
+    QUICK_EMITTERS = " --xla_cpu_use_fusion_emitters=false"
+    os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "") + QUICK_EMITTERS
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -43,7 +43,7 @@ def run(
         device: `cpu`, `gpu` or `tpu`. None leaves the choice to JAX.
         progress: whether to show the device and a progress bar on standard error.
         profile_dir: where to write a JAX trace of the first epoch that is run.
-        **settings: the flags of `jaxsim run`. `mechanism`, `policy` and `model` may be objects.
+        **settings: the flags of `jaxsim run`. A part, such as `mechanism`, may be an object.
     """
     options: dict[str, Any] = {"device": device, "progress": progress, "profile_dir": profile_dir}
     return run_many(data, [{"out": out}], **options, **settings)[0]

@@ -26,7 +26,7 @@ _DRAWING = (
 
 @dataclasses.dataclass(frozen=True)
 class Result:
-    """A run's `summary`. `epochs` and `users` are tables by column: `pandas.DataFrame` takes either."""
+    """A run's `summary`. `epochs` and `users` are tables by column, which pandas takes."""
 
     summary: dict[str, Any]
     epochs: dict[str, np.ndarray] = dataclasses.field(repr=False)
