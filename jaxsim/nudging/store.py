@@ -87,7 +87,7 @@ class Store:
             with contextlib.suppress(FileExistsError):
                 path.touch(mode=0o600, exist_ok=False)
         with contextlib.closing(
-            sqlite3.connect(path, WAIT_SECONDS, isolation_level=None)
+            sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
         ) as opened:
             yield opened
 
