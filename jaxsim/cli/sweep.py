@@ -9,7 +9,8 @@ from jaxsim.cli.tables import aligned
 from jaxsim.simulation.compilation_cache import compilation_cache
 from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.settings import Scope
-from jaxsim.studies.reports.comparison import check_baseline, compared_names
+from jaxsim.studies.reports.across import compared_names
+from jaxsim.studies.reports.comparison import check_baseline
 from jaxsim.studies.reports.report import report
 from jaxsim.studies.sweeps.grid import expand
 from jaxsim.studies.sweeps.sweep import Options, describe, run_points, try_points

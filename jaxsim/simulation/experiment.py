@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 from typing import Any
 
 import jax
@@ -17,13 +16,13 @@ from jaxsim.recommenders.ranking import expected_utility
 from jaxsim.recommenders.utilities import Utility
 from jaxsim.simulation import parts
 from jaxsim.simulation.calibration import Calibration, calibrate
+from jaxsim.simulation.identity import identity_of, plug_in_sources
 from jaxsim.simulation.keys import Purpose, key_for
 from jaxsim.simulation.lever_flags import find_levers
-from jaxsim.simulation.loading import HINTS, Data, load_with
+from jaxsim.simulation.loading import Data, load_with
 from jaxsim.simulation.metrics import diverged
 from jaxsim.simulation.protocol import Protocol, make_protocol
-from jaxsim.simulation.settings import Scope, Settings
-from jaxsim.simulation.source_hash import source_hash
+from jaxsim.simulation.settings import Settings
 from jaxsim.simulation.step import Run
 from jaxsim.users.costs import Cost, Sizes, checked_cost
 from jaxsim.users.offers import make_offers
@@ -31,9 +30,6 @@ from jaxsim.users.population import MAX_GROUPS, Population, by_weights, draw, gr
 
 MIN_EPOCHS = 400
 EPOCHS_PER_OPTION = 12  # By then epsilon has halved four times.
-# These only stand for other values, or act through the hashes of the data and the menu.
-ABOUT = ("preset", "recipe", *HINTS, "user_table", "categories", "item_table", "category_column")
-NOT_IDENTITY = (*ABOUT, "epochs", "regret")
 CALIBRATED_BY = (
     *("seed", "audit_items", "seen_filter", "cold_start", "eval_negatives"),
     *("calibration_model", "calibration_model_source"),
@@ -83,7 +79,7 @@ def make_experiment(data: Data, settings: Settings) -> Experiment:
     policy, recommender = parts.find_policy(settings), parts.find_recommender(settings)
     calibration_model, levers = parts.find_calibration_model(settings), find_levers(settings)
     cost, utility = (parts.find_function(settings, flag) for flag in ("cost", "utility"))
-    sources = _plug_in_sources(settings)  # before a plug-in has run, and changed its own globals
+    sources = plug_in_sources(settings)  # before a plug-in has run, and changed its own globals
 
     protocol = make_protocol(load_with(data, settings), settings)
     histories, weights = protocol.histories, settings.weights
@@ -122,11 +118,7 @@ def make_experiment(data: Data, settings: Settings) -> Experiment:
         utility=utility,
     )
 
-    identity = _identity(protocol.settings, policy, recommender) | sources
-    identity |= {"weights": list(weights), "shares": [share / sum(shares) for share in shares]}
-    identity |= {"sensitivities": settings.sensitivities and list(settings.sensitivities)}
-    identity |= {"profile_columns": list(histories.profile) or None}
-    identity |= {"data": protocol.log.fingerprint(), "menu": _menu_hash(menu)}
+    identity = identity_of(protocol, menu, policy, recommender) | sources
     epochs = settings.epochs or max(MIN_EPOCHS, EPOCHS_PER_OPTION * len(menu.options))
     return Experiment(
         protocol, run, protocol.adapt(calibration_model), population, epochs, identity
@@ -157,34 +149,3 @@ def _gain(
     whole = jnp.ones(sizes.events.shape, bool)
     rise = checked_cost(cost, whole, sizes) - checked_cost(cost, ~whole, sizes)
     return jnp.where(rise > 0, (everything - nothing) / rise, jnp.nan)
-
-
-def _identity(settings: Settings, policy: Any, recommender: Any) -> dict[str, Any]:
-    """The values in force, however a preset, a recipe or a default gave them."""
-    values = dataclasses.asdict(dataclasses.replace(settings, **_names(settings)))
-    for scope, part in ((Scope.MODEL, recommender), (Scope.POLICY, policy)):
-        values |= {
-            name: np.asarray(getattr(part, name, None)).tolist() for name in settings.within(scope)
-        }
-    return {name: values[name] for name in values if name not in NOT_IDENTITY}
-
-
-def _names(settings: Settings) -> dict[str, Any]:
-    return {flag: parts.name_of(getattr(settings, flag)) for flag in parts.OURS}
-
-
-def _plug_in_sources(settings: Settings) -> dict[str, str]:
-    found = {}
-    for flag, ours in parts.OURS.items():
-        spec = getattr(settings, flag)
-        specs = parts.each_lever(spec) if flag == "lever" else [spec]
-        named = [parts.look_up(flag, own)[0] for own in specs]
-        if hashes := [source_hash(part) for part in named if part not in ours.values()]:
-            found[f"{flag}_source"] = "+".join(hashes)
-    return found
-
-
-def _menu_hash(menu: Menu) -> str:
-    """Tells a plug-in's menus apart where its code does not: it may read a file, or be unseeded."""
-    arrays = (np.asarray(menu.segment, "<i4"), np.asarray(menu.options), np.asarray(menu.valid))
-    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()

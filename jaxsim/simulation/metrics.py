@@ -34,15 +34,16 @@ def check_finite(utility: np.ndarray, model: str) -> None:
         raise diverged(model)
 
 
-def ndcg_columns(utility: np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip(("ndcg", "audit_ndcg"), np.moveaxis(utility, -1, 0), strict=False))
+def by_item(utility: np.ndarray, name: str = "ndcg") -> dict[str, np.ndarray]:
+    """The rewarded item's column, and the audit item's if there is one."""
+    return dict(zip((name, f"audit_{name}"), np.moveaxis(utility, -1, 0), strict=False))
 
 
 def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
     """float64[U] by name: each user's means over the epochs that `results` ([E, U]) holds."""
     disclosed = np.asarray(results.disclosed)
     columns = {
-        **ndcg_columns(np.asarray(results.utility)),
+        **by_item(np.asarray(results.utility)),
         "disclosed": disclosed / history_lengths(run),
         "disclosers": disclosed > 0,
         "reward": np.asarray(results.reward),
@@ -55,19 +56,11 @@ def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
         columns["profile_disclosers"] = (np.asarray(shown) & has)[..., attributes].any(axis=-1)
     utility = np.asarray(results.utility if results.own_utility is None else results.own_utility)
     if results.own_utility is not None:
-        columns |= dict(
-            zip(("utility", "audit_utility"), np.moveaxis(utility, -1, 0), strict=False)
-        )
+        columns |= by_item(utility, "utility")
     for name, column in results.metrics.items():
-        if (
-            name in columns
-            or name in RESERVED
-            or hasattr(Settings, name)
-            or not name.isidentifier()
-        ):
-            raise UserError(
-                f"A lever's metric cannot be called {name!r}. Give it a word of its own."
-            )
+        taken = name in columns or name in RESERVED or hasattr(Settings, name)
+        if taken or not name.isidentifier():
+            raise UserError(f"A lever's metric cannot be called {name!r}. Give it another word.")
         columns[name] = np.asarray(column)
     if "payments" in columns:
         columns["net_utility"] = utility[..., -1] - columns["payments"]

@@ -12,8 +12,9 @@ import numpy as np
 
 from jaxsim.errors import UserError
 from jaxsim.simulation.calibration import Calibration, blank_calibration
-from jaxsim.simulation.experiment import ABOUT, Experiment
+from jaxsim.simulation.experiment import Experiment
 from jaxsim.simulation.folder import RunFolder, open_folder
+from jaxsim.simulation.identity import ABOUT
 from jaxsim.simulation.loading import Data, source_name
 from jaxsim.simulation.metrics import Row
 from jaxsim.simulation.regret import regrets

@@ -16,7 +16,7 @@ from jaxsim.simulation.devices import on_device, profiled
 from jaxsim.simulation.evaluation import Evaluation
 from jaxsim.simulation.keys import Purpose, key_for
 from jaxsim.simulation.loading import Data, load_with, settings_for
-from jaxsim.simulation.metrics import check_finite, ndcg_columns
+from jaxsim.simulation.metrics import by_item, check_finite
 from jaxsim.simulation.parts import find_recommender, name_of
 from jaxsim.simulation.protocol import make_protocol
 from jaxsim.simulation.settings import Scope
@@ -53,7 +53,7 @@ def train(
             seconds = time.perf_counter() - start
         utility = np.asarray(score(recommender, model, protocol.evaluation, events), float)
     check_finite(utility, name_of(chosen.model))
-    means = {name: float(column.mean()) for name, column in ndcg_columns(utility).items()}
+    means = {name: float(column.mean()) for name, column in by_item(utility).items()}
     return {
         "model": name_of(chosen.model),
         "ndcg": means["ndcg"],

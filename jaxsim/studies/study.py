@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from jaxsim.errors import UserError
-from jaxsim.simulation.experiment import ABOUT
 from jaxsim.simulation.folder import EPOCHS, parse_rows, read_settings
+from jaxsim.simulation.identity import ABOUT
 from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.result import USERS, stored_summary
 from jaxsim.studies.sweeps.grid import ALWAYS_LABELLED, FIELDS, command_line
@@ -152,6 +152,8 @@ def _run_command(run: StoredRun) -> str:
     given = {name: value for name, value in header["settings"].items() if name in FIELDS}
     given |= {name: header.get(name) for name in ABOUT if name != "preset"}
     given |= {"epochs": run.epochs_done or None}
+    if len(set(given["shares"])) == 1:
+        del given["shares"]
     usual = {name: FIELDS[name].default for name in FIELDS}
     stated = {name: v for name, v in given.items() if as_text(v) != as_text(usual[name])}
     return command_line(["run"], header.get("source"), stated)

@@ -13,7 +13,8 @@ from support import NO_TRAINING, SMALL_LOG, simulate
 import jaxsim
 from jaxsim.cli.main import execute
 from jaxsim.studies.reports import answer, tables
-from jaxsim.studies.reports.comparison import regrouped, scenarios
+from jaxsim.studies.reports.across import regrouped
+from jaxsim.studies.reports.comparison import scenarios
 from jaxsim.studies.study import StoredRun
 
 NAMES = ["<b>x", "a_b%", "=1+1"]

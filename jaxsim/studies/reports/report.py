@@ -8,7 +8,8 @@ from typing import Any
 from jaxsim.errors import UserError
 from jaxsim.simulation.loop import Folder
 from jaxsim.studies.reports import answer, tables
-from jaxsim.studies.reports.comparison import Scenario, regrouped, scenarios
+from jaxsim.studies.reports.across import regrouped
+from jaxsim.studies.reports.comparison import Scenario, scenarios
 from jaxsim.studies.reports.table import Table
 from jaxsim.studies.reports.terms import TERMS
 from jaxsim.studies.study import Study, read_study
