@@ -13,7 +13,7 @@ SIX = {label.lower(): place for place, label in enumerate(LABELS)}
 SIX |= {"strongly no": 0, "strongly yes": 5}
 TWO = {"no": 0, "n": 0, "false": 0, "yes": 1, "y": 1, "true": 1}
 MISSING = ("", "na", "n/a", "nan", "null", ".")
-MAX_GAP = 3  # A longer leap is a code for a missing answer, or no answer at all.
+MAX_GAP = 2  # A longer leap is a code for a missing answer, or no answer at all.
 REMEDY = "Mend it, or list it in --missing, or if its column describes people, that in --about."
 
 Blame = Callable[[int, str], UserError]  # a value's place, and the cause -> an error that finds it
@@ -51,7 +51,7 @@ def read_scale(
         raise blame(at, f"is not on the scale of {example!r}. Write all answers alike.")
     low, high = (0, len(names) - 1) if names else scale or _range(numbers, blame)
     for at in (at for at, place in found.items() if not low <= place <= high):
-        raise blame(at, f"is off the scale from {low} to {high}. {REMEDY}")
+        raise blame(at, f"is off the scale from {low} to {high} (see --scale). {REMEDY}")
     places = np.array([found[at] - low if at in found else -1 for at in range(len(values))])
     return places, names or [str(step) for step in range(low, high + 1)]
 

@@ -15,21 +15,22 @@ GOOD = {
     "numbers": ("person,home,selfie\nann,1,5.0\nbob,99,4\n", {"missing": "99", "scale": "1/6"}),
     "described": (
         "who,age,home,selfie\nann,31,0,4\nbob,45,,3\n",
-        {"person_column": "who", "about": "Age"},
+        {"person_column": "who", "about": "Age", "scale": "0/5"},
     ),
     "long": (
         "user_id,data_type,is_shared\nann,home,0\nann,selfie,4\nbob,selfie,3\nbob,home,\n",
-        {},
+        {"scale": (0, 5)},
     ),
     "named by flags": (
         "a,b,person\n0,home,ann\n4,selfie,ann\n3,selfie,bob\n",
-        {"answer_column": "a", "piece_column": "2"},
+        {"answer_column": "a", "piece_column": "2", "scale": "0/5"},
     ),
 }
 BAD = {
     WIDE + "cy,No,Maybe\n": r"line 4: 'Maybe' in column 3 \(selfie\) is no answer",
     WIDE + "cy,3,No\n": "line 2: 'Definitely no' in column 2.*not on the scale of '3'",
     "a,b\n1,2\n99,1\n": "line 3: '99' in column 1.*off the scale from 1 to 2.*--missing",
+    "a,b\n4,5\n6,9\n": "line 3: '9'",
     "a,b\n1,2\n2,-9\n": "line 3: '-9'",
     "age,a,b\n31,1,2\n": r"'31' in column 1 \(age\).*--about",
     "a,b\n1,2.5\n": "'2.5' in column 2",

@@ -65,7 +65,8 @@ class Text:
             first = self.lines_read + 1
             if not (block := self.read(BLOCK_CHARACTERS)):
                 return
-            yield range(first, self.lines_read + 1), block
+            if not block.isspace():
+                yield range(first, self.lines_read + 1), block
 
     def _not_text(self) -> UserError:
         return UserError(

@@ -76,7 +76,7 @@ def reproduce(
         )
     caption = f"{CAPTION} {LEGEND}" if study.measures else CAPTION if study.grid else ""
     table, agreement = Table(name, caption, rows), beside.agreement(rows)
-    notes = [DATA_NOTES.get(known), known == "ml-100k" and study.note, _departures(given)]
+    notes = [DATA_NOTES.get(known), known == "ml-100k" and study.note, _departures(given, points)]
     stated = [note for note in notes if note]
     stated += answer.progress(runs)[:1] if runs and runs.failed else []
     written = publish(
@@ -132,15 +132,16 @@ def _fit_rows(data: Data, points: list[Point], options: Options, known: str | No
     ]
 
 
-def _departures(given: dict[str, Any]) -> str | None:
+def _departures(given: dict[str, Any], points: list[Point]) -> str | None:
     usual = {name: field.default for name, field in FIELDS.items()} | PRESETS["paper"]
     changed = [
         f"--{name}={as_text(value)}"
         for name, value in given.items()
-        if name not in ("seed", "seeds", "mechanism", "model", "preset")
+        if name not in ("seed", "seeds", "mechanism", "model", "preset", "regret")
         if as_text(value) != as_text(usual[name])
     ]
-    ncf = " NCF is always retrained in every epoch." * ("retrain_every" in given)
+    exempt = any(point.given.get("retrain_every") != given.get("retrain_every") for point in points)
+    ncf = " NCF is always retrained in every epoch." * exempt
     return f"Changed from the study's defaults: {' '.join(changed)}.{ncf}" if changed else None
 
 
