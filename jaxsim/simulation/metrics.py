@@ -52,7 +52,7 @@ def per_user(run: Run, results: UserResults) -> dict[str, np.ndarray]:
     if run.menu.attribute_segment is not None:
         attributes = np.asarray(run.menu.attribute_segment)
         options, has = np.asarray(run.menu.options), np.asarray(run.sizes.attributes) > 0
-        shown = options[np.asarray(results.choice)] if results.shown is None else results.shown
+        shown = results.segments(options)
         columns["profile_disclosers"] = (np.asarray(shown) & has)[..., attributes].any(axis=-1)
     utility = np.asarray(results.utility if results.own_utility is None else results.own_utility)
     if results.own_utility is not None:

@@ -88,9 +88,8 @@ def find_mechanism(spec: Any) -> Mechanism:
     def mechanism(histories: Log) -> Any:
         return function(histories, *arguments)
 
-    if (
-        function in percentage.MECHANISMS.values()
-    ):  # Refuse separate:30 before any data is fetched or read.
+    # Refuse separate:30 before any data is fetched or read.
+    if function in percentage.MECHANISMS.values():
         one, ids = np.zeros(1, np.int32), np.array([""], object)
         mechanism(Log(one, one, np.arange(2), ids, ids))
     return mechanism

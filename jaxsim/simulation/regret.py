@@ -35,9 +35,7 @@ def regrets(events: Events, run: Run, state: State, epochs: int) -> np.ndarray |
 @jax.jit
 def _view(events: Events, run: Run, state: State, epoch: jax.Array) -> Events:
     results = jax.tree.map(lambda leaf: leaf[epoch % run.result_epochs], state.recent)
-    shown = (
-        jnp.asarray(run.menu.options)[results.choice] if results.shown is None else results.shown
-    )
+    shown = results.segments(jnp.asarray(run.menu.options))
     return disclose(reported(events, run), run.menu, shown)
 
 

@@ -19,9 +19,8 @@ SUMMARY = "summary.json"
 USERS = "users.parquet"
 PLOT = "plot.png"
 
-_DRAWING = (
-    threading.Lock()
-)  # A sweep finishes runs in threads, where matplotlib's fonts are unsafe.
+# A sweep finishes runs in threads, where matplotlib's fonts are unsafe.
+_DRAWING = threading.Lock()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -56,14 +56,18 @@ class Run(struct.PyTreeNode):
         return result_epochs(self.retrain_every)
 
     def chain(self, epoch: jax.Array | int) -> Chain:
-        fields: dict[str, Any] = {
-            "offer": self.offer,
-            "sizes": self.sizes,
-            "num_items": self.num_items,
-        }
-        fields |= {name: getattr(self, name) for name in ("group", "sensitivity", "indifferent")}
-        key, options = key_for(self.key, Purpose.LEVERS), jnp.asarray(self.menu.options)
-        return Chain(self.levers, World(key, jnp.int32(epoch), options, **fields))
+        world = World(
+            key=key_for(self.key, Purpose.LEVERS),
+            epoch=jnp.int32(epoch),
+            options=jnp.asarray(self.menu.options),
+            offer=self.offer,
+            sizes=self.sizes,
+            group=self.group,
+            sensitivity=self.sensitivity,
+            indifferent=self.indifferent,
+            num_items=self.num_items,
+        )
+        return Chain(self.levers, world)
 
 
 def averaged_epochs(run: Run, done: int) -> np.ndarray:
@@ -81,6 +85,10 @@ class UserResults(struct.PyTreeNode):
     own_utility: jax.Array | None  # float32[U, T], if the run's utility is another
     shown: jax.Array | None  # bool[U, S], if levers may have changed what was chosen
     metrics: dict[str, jax.Array]  # the levers', each float32[U]
+
+    def segments(self, options: Any) -> Any:
+        """What was disclosed in the end, from the menu's `options` on the host or the device."""
+        return options[self.choice] if self.shown is None else self.shown
 
 
 class EpochResult(struct.PyTreeNode):
@@ -165,10 +173,8 @@ def settle(
 ) -> tuple[States, UserResults]:
     quality = expected_utility(ranks, run.num_items)
     own = None if run.utility is ndcg else expected_utility(ranks, run.num_items, run.utility)
-    disclosed, cost = (
-        (shown * run.sizes.events).sum(axis=1),
-        checked_cost(run.cost, shown, run.sizes),
-    )
+    disclosed = (shown * run.sizes.events).sum(axis=1)
+    cost = checked_cost(run.cost, shown, run.sizes)
     outcome = Outcome(
         choice=choice,
         greedy=greedy,

@@ -1,6 +1,5 @@
 """`jaxsim.check`: tries a user's own parts alone, on a small log, and says what to fix."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from jaxsim.simulation.batch import stacking_key
 from jaxsim.simulation.experiment import Experiment, make_experiment
 from jaxsim.simulation.loading import Data, load_with, settings_for
 from jaxsim.simulation.metrics import epoch_row
-from jaxsim.simulation.settings import Scope, Settings
+from jaxsim.simulation.settings import Scope, fields_up_to
 from jaxsim.simulation.step import initial_state, step
 from jaxsim.studies.sweeps.travel import explain
 from jaxsim.users.costs import checked_cost
@@ -47,10 +46,11 @@ def check(data: Data | None = None, **given: Any) -> dict[str, Any]:
         data, given = SMALL, {"categories": True} | given
     log = load_with(data, settings_for(data, Scope.RUN, given | named))
     failed: dict[str, str] = {}
+    fields = fields_up_to(Scope.RUN)
+    # Settings of a model or policy go only to the one that was named.
+    owner = {name: KIND_OF_SCOPE.get(fields[name].metadata["scope"]) for name in given}
     for kind, part in named.items():
-        # Settings of a model or policy go only to the one that was named.
-        fields = {field.name: field.metadata["scope"] for field in dataclasses.fields(Settings)}
-        own = {n: v for n, v in given.items() if KIND_OF_SCOPE.get(fields[n], kind) == kind}
+        own = {name: value for name, value in given.items() if owner[name] in (None, kind)}
         menu = {"mechanism": named["mechanism"]} if "mechanism" in named.keys() - failed else {}
         settings = settings_for(log, Scope.RUN, NEUTRAL | own | menu | {kind: part})
         try:
@@ -128,8 +128,9 @@ def _epochs(experiment: Experiment) -> None:
 
 
 def _check_no_callback(traced: jax.stages.Traced) -> None:
+    program = str(traced.jaxpr)
     _require(
-        "callback" not in str(traced.jaxpr) and "debug_print" not in str(traced.jaxpr),
+        "callback" not in program and "debug_print" not in program,
         "It calls back to Python in every epoch, which is slow and turns the compilation cache "
         "off. Remove that, such as jax.debug.print.",
     )

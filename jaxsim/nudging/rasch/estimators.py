@@ -41,7 +41,7 @@ def estimate(answers: Answers, method: str) -> Estimate:
     if method in ("mmle", "cmle") and rows.sum() > MANY_GROUPS:
         with contextlib.suppress(DivergenceError):  # PMLE's cost does not grow with the groups.
             near = estimate(answers, "pmle").values
-            start = np.delete(near, [pieces - 1, pieces, pieces + count - 1])
+            start = np.delete(near, _not_free(pieces, count))
 
     likelihood: Callable[..., Derivatives]
     if method == "jmle":
@@ -75,9 +75,14 @@ def _summed(parts: Iterable[Derivatives]) -> list[Any]:
     return [sum(map(np.asarray, own)) for own in zip(*parts, strict=True)]
 
 
+def _not_free(pieces: int, count: int) -> list[int]:
+    """Among the steps: the last difficulty, and the first and last cumulated thresholds."""
+    return [pieces - 1, pieces, pieces + count - 1]
+
+
 def _basis(pieces: int, count: int, free: int) -> np.ndarray:
     """From free values to all: difficulties have mean 0, and thresholds sum to 0."""
-    basis = np.delete(np.eye(free + 3), [pieces - 1, pieces, pieces + count - 1], axis=1)
+    basis = np.delete(np.eye(free + 3), _not_free(pieces, count), axis=1)
     basis[pieces - 1, : pieces - 1] = -1
     return basis
 
