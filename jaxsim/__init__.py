@@ -19,8 +19,9 @@ from jaxsim.simulation.train import train
 from jaxsim.studies.benchmark import benchmark
 from jaxsim.studies.conformance import check
 from jaxsim.studies.paper.reproduce import reproduce
+from jaxsim.studies.reading import read_study
 from jaxsim.studies.reports.report import report
-from jaxsim.studies.study import Study, read_study
+from jaxsim.studies.study import Study
 from jaxsim.studies.surveys.analysis import rasch
 from jaxsim.studies.surveys.evaluation import evaluate_nudges
 from jaxsim.studies.sweeps.sweep import estimate, sweep

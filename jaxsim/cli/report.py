@@ -43,7 +43,7 @@ COMMAND = Command(
     _execute,
     render,
     {
-        "folder": "The folder of a run or a sweep, finished or not.",
+        "folder": "The folder of a run or a sweep, finished or not, or an archive's file.",
         "baseline": BASELINE_MEANING,
         "across": ACROSS_MEANING,
         "out": "Where the report goes. By default FOLDER/report.",

@@ -28,13 +28,14 @@ def _render(found: dict[str, Any]) -> str:
 
 
 COMMAND = Command(
-    "Run one of the paper's studies on --preset=paper, and set our values beside its own.",
+    "Run one of the paper's studies and set our values beside its own, or run the audit.",
     Scope.RUN,
     _execute,
     _render,
     {
         "study": f"One of {', '.join(STUDIES)}.",
         "out": f"A folder that the studies share. By default {DEFAULT_OUT}.",
+        "only": "Some of the study's mechanisms, in place of all, with commas between.",
         **sweep.FLAGS,
     },
     sweep.SWITCHES,

@@ -18,6 +18,7 @@ from jaxsim.studies.sweeps.sweep import Options, describe, run_points, try_point
 DEFAULT_OUT = "runs/sweep"
 FLAGS = {
     "seeds": "Seeds, with commas between. Intervals need two to cover seeds, and five to be tight.",
+    "archive": "A JSON file to keep the study in, with nothing per user. Its runs never repeat.",
     "workers": "The most processes on a CPU. By default one a core, as far as memory allows.",
     "batch_size": "The most runs in one program. By default 16 for each accelerator, and else 1.",
     "stretch_seconds": "How long a worker goes between checkpoints. By default 10.",

@@ -41,13 +41,7 @@ class RunFolder:
         self.path = path
 
     def write(self, name: str, content: bytes) -> None:
-        """Leaves the old file or the new one, never a part of either."""
-        temporary = self.path / TEMPORARY
-        try:
-            _write_through(temporary, "wb", content)
-            temporary.replace(self.path / name)
-        finally:
-            temporary.unlink(missing_ok=True)
+        write_whole(self.path / name, content, self.path / TEMPORARY)
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         self.write(name, json.dumps(content, indent=2).encode() + b"\n")
@@ -91,6 +85,15 @@ class RunFolder:
         if len(lines) > count + 1:
             os.truncate(file, len(kept))
         return rows
+
+
+def write_whole(file: Path, content: bytes, temporary: Path) -> None:
+    """Leaves the old file or the new one, never a part of either."""
+    try:
+        _write_through(temporary, "wb", content)
+        temporary.replace(file)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def parse_rows(content: bytes) -> list[Row]:

@@ -11,19 +11,29 @@ class Interval(NamedTuple):
     high: float
 
 
-def interval(values: np.ndarray, level: float = 0.95, among: np.ndarray | None = None) -> Interval:
-    """A crossed random-effects interval for the mean of `values` (users x seeds).
+class Estimate(NamedTuple):
+    mean: float
+    error: float  # the standard error
+    freedom: float  # its degrees of freedom
+
+    def interval(self, level: float = 0.95) -> Interval:
+        from scipy.special import stdtrit
+
+        half = float(stdtrit(self.freedom, (1 + level) / 2) * self.error)
+        return Interval(self.mean, self.mean - half, self.mean + half)
+
+
+def mean_of(values: np.ndarray, among: np.ndarray | None = None) -> Estimate:
+    """The mean of `values` (users x seeds), by a crossed random-effects model.
 
     With one seed it covers users only. `among` picks cells, as a group's users differ by seed.
     """
-    from scipy.special import stdtrit
-
     among = np.ones(values.shape, bool) if among is None else among
     mean = float(values[among].mean())
     deviation = np.where(among, values - mean, 0) / among.mean()  # a ratio, linearized
     users, seeds = deviation.shape
     if among.any(axis=1).sum() < 2:
-        return Interval(mean, -np.inf, np.inf)
+        return Estimate(mean, np.inf, 1)
 
     # Each term of the mean's variance is a mean square, with its degrees of freedom.
     by_user, by_seed = deviation.mean(axis=1, keepdims=True), deviation.mean(axis=0, keepdims=True)
@@ -37,7 +47,6 @@ def interval(values: np.ndarray, level: float = 0.95, among: np.ndarray | None =
         if seed_square > residual:
             terms += [(seed_square, seeds - 1), (-residual, freedom)]
     if (total := sum(square for square, _ in terms)) == 0:
-        return Interval(mean, mean, mean)
+        return Estimate(mean, 0, 1)
     satterthwaite = total**2 / sum(square**2 / freedom for square, freedom in terms)
-    half = float(stdtrit(satterthwaite, (1 + level) / 2) * np.sqrt(total / deviation.size))
-    return Interval(mean, mean - half, mean + half)
+    return Estimate(mean, float(np.sqrt(total / deviation.size)), float(satterthwaite))

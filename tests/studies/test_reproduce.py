@@ -33,6 +33,20 @@ def test_full_runs_only_what_it_averages_and_ncf_always_retrains():
     assert cycles == {("ncf", None), ("gru4rec", 10), ("bisa", 10)}
 
 
+def test_only_keeps_some_mechanisms_and_the_audit_has_both_items(tmp_path, in_process, monkeypatch):
+    monkeypatch.setattr(reproduce, "_sections", lambda *_: [])
+    settings = NO_TRAINING | {"out": tmp_path, "epochs": 2}
+    found = jaxsim.reproduce("audit", SMALL_LOG, only="all_or_nothing,latest:4", **settings)
+    rows = {row["mechanism"]: row for row in found["rows"]}
+    assert list(rows) == ["all_or_nothing", "latest:4"] and "NDCG paper" not in rows["latest:4"]
+    ours, base = (simulate(mechanism=name, epochs=2).summary for name in reversed(rows))
+    for measure, heading in (("ndcg", "NDCG gain"), ("audit_ndcg", "Audit NDCG gain")):
+        assert rows["latest:4"][heading].mean == pytest.approx(ours[measure] - base[measure])
+    assert "--only=all_or_nothing,latest:4" in jaxsim.read_study(tmp_path).command
+    with pytest.raises(jaxsim.UserError, match=r"no mechanism latest:2\. Pick from full"):
+        jaxsim.reproduce("audit", SMALL_LOG, only=["latest:2"], **settings)
+
+
 @pytest.mark.parametrize(
     ("labels", "group", "expected"),
     [

@@ -16,6 +16,7 @@ from jaxsim.studies.reports.table import Cell
 Rows = list[dict[str, Cell]]
 
 HEADINGS = {
+    "audit_ndcg": "Audit NDCG",
     "ndcg": "NDCG",
     "disclosed_events": "Events",
     "disclosers": "Users",
@@ -61,6 +62,8 @@ def run_rows(study: PaperStudy, found: Sequence[Scenario], data: str | None) -> 
                     measured = entry.summaries[0][measure] is not None
                     ours = entry.mean(measure, group) if measured else None
                     row |= _cells(HEADINGS[measure], ours, paper.get(measure))
+                    if study.is_audit and measure.endswith("ndcg") and measured:
+                        row[f"{HEADINGS[measure]} gain"] = scenario.gain(entry, measure)
                 rows.append(row)
     if data == "yelp" and "ndcg" in study.measures and len(found[0].labels) == 1:
         _add_ranks(rows)

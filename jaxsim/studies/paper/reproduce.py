@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from jaxsim.simulation.settings import PRESETS, Scope, Settings
 from jaxsim.simulation.step import result_epochs
 from jaxsim.simulation.train import train
 from jaxsim.studies.paper import beside
-from jaxsim.studies.paper.studies import FIGURE_3, FIGURE_3_EPOCHS, STUDIES, PaperStudy
+from jaxsim.studies.paper.studies import STUDIES, PaperStudy
 from jaxsim.studies.reports import answer
 from jaxsim.studies.reports.comparison import REFERENCE, scenarios
 from jaxsim.studies.reports.report import publish, records
@@ -28,7 +29,9 @@ from jaxsim.studies.sweeps.grid import FIELDS, Point, expand, values_of
 from jaxsim.studies.sweeps.sweep import Options, describe, run_points, try_points
 
 DEFAULT_OUT = "runs/paper"
-CAPTION = "In percent, as means of the seeds. A gap is ours less the paper's."
+CAPTION = "In percent, as means of the seeds."
+GAPS = "A gap is ours less the paper's."
+GAINS = "NDCG is the rewarded item's. A gain has its 95% interval, and is over the row with none."
 LEGEND = "Events: the share of events disclosed. Users, Profiles: the share of users who disclose."
 DATA_NOTES = {
     None: "The paper did not use this data, so its values are not shown.",
@@ -41,50 +44,64 @@ def reproduce(
     data: Data = "ml-100k",
     *,
     out: str | os.PathLike[str] = DEFAULT_OUT,
+    only: str | Sequence[str] | None = None,
     dry_run: bool = False,
     **keywords: Any,
 ) -> dict[str, Any]:
     """Runs one of the paper's studies, and gives what `jaxsim reproduce --json` prints.
 
     Args:
-        name: `table1` to `table7`, `figure3` or `figure4`.
+        name: `table1` to `table7`, `figure3`, `figure4` or `audit`.
         out: a sweep's folder, which the studies share. The report goes into `name` in it.
+        only: some of the study's mechanisms, in place of all.
         dry_run: only list the runs, and estimate their hours and memory.
-        **keywords: as for `sweep`, on `preset="paper"`. `mechanism` adds rows.
+        **keywords: as for `sweep`, on `preset="paper"` except in the audit. `mechanism` adds rows.
     """
     study, (options, given) = _look_up(name), Options.split(keywords)
     given = {key: value for key, value in given.items() if value is not None}
-    command, path = describe(["reproduce", name], data, given), Path(out).expanduser()
-    points = _points(name, study, {"preset": "paper"} | given)
+    words, path = ["reproduce", name], Path(out).expanduser()
+    if only is not None:
+        study = _narrowed(name, study, only)
+        words.append(f"--only={','.join(study.grid['mechanism'])}")
+    command = describe(words, data, given)
+    points = _points(name, study, {"preset": None if study.is_audit else "paper"} | given)
     if dry_run and study.measures:
         return try_points(data, points, path, options)
-    if dry_run:
-        raise UserError(
-            f"{name} simulates nothing, and takes minutes at most. Leave out --dry_run."
-        )
+    if not study.measures and (dry_run or options.archive):
+        flag = "dry_run" if dry_run else "archive"
+        raise UserError(f"{name} simulates nothing, and takes minutes at most. Leave out --{flag}.")
     log = load_with(data, settings_for(data, Scope.RUN, points[0].given))
-    known = beside.papers_data(log, points[0].given["preset"])
+    known = None if study.is_audit else beside.papers_data(log, points[0].given["preset"])
 
-    runs = None
+    runs, found = None, []
     if study.measures:
-        runs = run_points(data, points, path, options, command)
-        rows = beside.run_rows(study, scenarios(runs), known)
+        found = scenarios(runs := run_points(data, points, path, options, command))
+        rows = beside.run_rows(study, found, known)
     else:
         manifest.claim(path)
         rows = (
             _fit_rows(data, points, options, known) if study.grid else beside.data_rows(log, known)
         )
-    caption = f"{CAPTION} {LEGEND}" if study.measures else CAPTION if study.grid else ""
-    table, agreement = Table(name, caption, rows), beside.agreement(rows)
-    notes = [DATA_NOTES.get(known), known == "ml-100k" and study.note, _departures(given, points)]
+    table, agreement = Table(name, _caption(study), rows), beside.agreement(rows)
+    if runs and study.is_audit:
+        agreement = [answer.headline(runs, found)]
+    notes = [not study.is_audit and DATA_NOTES.get(known), known == "ml-100k" and study.note]
+    notes.append(_departures(study, given, points))
     stated = [note for note in notes if note]
     stated += answer.progress(runs)[:1] if runs and runs.failed else []
     written = publish(
         path / name, study.title, stated, lambda: _sections(table, agreement, command, runs)
     )
-    found = {"study": name, "title": study.title, "caption": caption, "rows": records(table)}
-    found |= {"agreement": agreement, "notes": stated, **written}
-    return found | (runs.outcome() if runs else {"runs": [], "failed": []})
+    result = {"study": name, "title": study.title, "caption": table.caption, "rows": records(table)}
+    result |= {"agreement": agreement, "notes": stated, **written}
+    return result | (runs.outcome() if runs else {"runs": [], "failed": []})
+
+
+def _caption(study: PaperStudy) -> str:
+    if not study.grid:
+        return ""
+    words = [CAPTION, GAINS if study.is_audit else GAPS, *[LEGEND] * bool(study.measures)]
+    return " ".join(words)
 
 
 def _look_up(name: str) -> PaperStudy:
@@ -93,6 +110,14 @@ def _look_up(name: str) -> PaperStudy:
             f"There is no study '{name}'.{suggest(name, STUDIES)} Name one of {', '.join(STUDIES)}."
         )
     return STUDIES[name]
+
+
+def _narrowed(name: str, study: PaperStudy, only: str | Sequence[str]) -> PaperStudy:
+    menus, kept = study.grid.get("mechanism", ()), list(values_of("mechanism", only))
+    for menu in (menu for menu in kept if menu not in menus):
+        advice = f"Pick from {', '.join(menus)}" if menus else "Leave out --only"
+        raise UserError(f"{name} has no mechanism {menu}. {advice}.")
+    return dataclasses.replace(study, grid=study.grid | {"mechanism": kept})
 
 
 def _points(name: str, study: PaperStudy, given: dict[str, Any]) -> list[Point]:
@@ -132,8 +157,9 @@ def _fit_rows(data: Data, points: list[Point], options: Options, known: str | No
     ]
 
 
-def _departures(given: dict[str, Any], points: list[Point]) -> str | None:
-    usual = {name: field.default for name, field in FIELDS.items()} | PRESETS["paper"]
+def _departures(study: PaperStudy, given: dict[str, Any], points: list[Point]) -> str | None:
+    usual = {name: field.default for name, field in FIELDS.items()}
+    usual |= {} if study.is_audit else PRESETS["paper"]
     changed = [
         f"--{name}={as_text(value)}"
         for name, value in given.items()
@@ -146,21 +172,16 @@ def _departures(given: dict[str, Any], points: list[Point]) -> str | None:
 
 
 def _sections(table: Table, agreement: list[str], command: str, runs: Study | None) -> list[Any]:
-    from jaxsim.studies.reports import figures, page
+    from jaxsim.studies.paper.pictures import pictures
+    from jaxsim.studies.reports import page
 
     first = page.Section("Beside the paper", text=agreement, tables=[table])
     if runs is None:
         return [first, page.Section("To repeat this study", code=[command])]
-    found, styles = scenarios(runs), figures.styles_for(runs.members)
-    pictures = []
-    for measure in STUDIES[table.name].measures if table.name.startswith("figure") else ():
-        if table.name == "figure3":
-            papers = STUDIES[table.name].grid["mechanism"]
-            left_out = set(papers) - set(FIGURE_3)
-            shown = [run for run in found[0].runs if run.labels["mechanism"] not in left_out]
-            picture = figures.curves(shown, measure, styles, FIGURE_3_EPOCHS)
-        else:
-            picture = figures.across(found, measure, styles)
-        pictures.append(dataclasses.replace(picture, name=f"{table.name}-{measure}"))
+    found = scenarios(runs)
+    first = dataclasses.replace(first, pictures=pictures(table.name, found))
     verdict = page.Section("Which mechanism to pick", lead=answer.headline(runs, found))
-    return [dataclasses.replace(first, pictures=pictures), verdict, *page.sections(runs, found)]
+    rest = page.sections(runs, found)
+    if STUDIES[table.name].is_audit:  # Its text is the verdict.
+        return [dataclasses.replace(first, title="On both items"), *rest]
+    return [first, verdict, *rest]

@@ -1,4 +1,4 @@
-"""The runs behind each table and figure of Chen et al."""
+"""The runs behind each table and figure of Chen et al., and behind our audit of them."""
 
 import dataclasses
 from typing import Any
@@ -21,6 +21,7 @@ class PaperStudy:
     measures: tuple[str, ...] = ()
     by_group: bool = False
     note: str | None = None
+    is_audit: bool = False  # It has the default protocol, and gains in place of the paper's values.
 
 
 STUDIES = {
@@ -61,6 +62,12 @@ STUDIES = {
         BY_GROUP,
         note="The figure's values are not in the paper's text, and the grid of weights is ours. "
         "The paper's values at w = 10 are from its Table 4.",
+    ),
+    "audit": PaperStudy(
+        "The audit: how much of the gain holds on an item that users did not tune to",
+        {"mechanism": ["full", "all_or_nothing", "latest:4", *SIXTEEN_OPTIONS]},
+        ("audit_ndcg", *BY_GROUP, "disclosers"),
+        is_audit=True,
     ),
 }
 FIGURE_3 = ("all_or_nothing", *(f"oldest:{parts}" for parts in PARTS), "separate:8")

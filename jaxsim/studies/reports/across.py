@@ -7,19 +7,10 @@ from typing import Any
 from jaxsim.errors import UserError
 from jaxsim.simulation import lever_flags
 from jaxsim.simulation.kinds import as_text
+from jaxsim.studies.differences import COMPARABLE
 from jaxsim.studies.study import Study
 
 MENU = "menu"  # the mechanism's label, where other settings are compared
-# With these the users and their groups stay the same, so that runs still pair.
-COMPARABLE = (
-    *lever_flags.FLAGS,
-    "policy",
-    "initial_epsilon",
-    "cost",
-    "utility",
-    "model",
-    "retrain_every",
-)
 
 
 def compared_names(labels: Sequence[dict[str, Any]], across: str | None) -> list[str] | None:

@@ -11,6 +11,10 @@ from jaxsim.studies.study import Study
 
 MEASURES = {"audit_ndcg": "audit NDCG", "ndcg": "rewarded NDCG"}
 UNSETTLED_DRIFT = 0.02
+NO_INTERVALS = (
+    "The archive has no intervals for these runs together, and they need each user's results. "
+    "For a verdict, run without --archive."
+)
 
 
 def headline(study: Study, found: Sequence[Scenario]) -> str:
@@ -29,6 +33,8 @@ def verdict(scenario: Scenario) -> str:
             f"{only.name} gives {only.mean(scenario.measure):.1%} {MEASURES[scenario.measure]}, "
             f"with {only.mean('disclosed_events'):.1%} of events disclosed."
         )
+    if scenario.lacks_intervals:
+        return NO_INTERVALS
     if (winner := scenario.winner) and scenario.compared != "Mechanism":
         return f"The {MEASURES[scenario.measure]} is highest with {winner.name}."
     if winner:
@@ -39,6 +45,8 @@ def verdict(scenario: Scenario) -> str:
 def _overall(compared: Sequence[Scenario]) -> str:
     if not compared:
         return "No scenario has results for two mechanisms to compare."
+    if any(scenario.lacks_intervals for scenario in compared):
+        return NO_INTERVALS
     winners = [scenario.winner.name for scenario in compared if scenario.winner]
     where = f"{len(compared)} scenarios" if len(compared) > 1 else "1 scenario"
     if not winners:
@@ -65,7 +73,7 @@ def reasons(scenario: Scenario) -> list[str]:
         f"disclosed. It leads {second.name} by {100 * lead.mean:.2f} points (95% interval "
         f"{100 * lead.low:+.2f} to {100 * lead.high:+.2f}{allowance})."
     ]
-    if not scenario.winner:
+    if not scenario.winner and not scenario.lacks_intervals:
         if beaten := [entry.name for entry in scenario.ranked if entry.name not in contenders]:
             found.append(f"It does beat {_listed(beaten)}.")
         found.append("More users or seeds would narrow the intervals.")

@@ -8,9 +8,10 @@ import numpy as np
 
 from jaxsim.errors import UserError
 from jaxsim.simulation.kinds import as_text, suggest
-from jaxsim.studies.intervals import Interval, interval
+from jaxsim.studies.differences import difference
+from jaxsim.studies.intervals import Interval
 from jaxsim.studies.reports.across import MENU
-from jaxsim.studies.study import StoredRun, Study
+from jaxsim.studies.study import Differences, StoredRun, Study
 
 REFERENCE = "full"
 DEFAULT_BASELINE = "all_or_nothing"
@@ -23,6 +24,7 @@ class Entry:
 
     name: str
     runs: list[StoredRun]
+    kept: Differences = dataclasses.field(repr=False)
 
     @property
     def summaries(self) -> list[dict[str, Any]]:
@@ -39,22 +41,17 @@ class Entry:
     def coercive(self) -> bool:
         return any(summary.get("can_refuse") is False for summary in self.summaries)
 
-    def per_user(self, column: str) -> np.ndarray:
-        """users x seeds"""
-        return np.stack([run.users[column] for run in self.runs], axis=1)
-
     def mean(self, measure: str, group: str | None = None) -> float:
-        if group and measure == "welfare":
-            return float(self.per_user(measure)[self.per_user("group") == group].mean())
         rows = [summary["groups"][group] if group else summary for summary in self.summaries]
         return float(np.mean([row[measure] for row in rows]))
 
     def minus(
         self, other: "Entry", measure: str, group: str | None = None, level: float = 1 - ERROR_RATE
     ) -> Interval:
-        """A seed gives every mechanism the same users and groups."""
-        among = self.per_user("group") == group if group else None
-        return interval(self.per_user(measure) - other.per_user(measure), level, among)
+        if found := difference(self.runs, other.runs, measure, group, self.kept):
+            return found.interval(level)
+        mean = self.mean(measure, group) - other.mean(measure, group)
+        return Interval(mean, -np.inf, np.inf) if other is not self else Interval(0.0, 0.0, 0.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,11 +83,25 @@ class Scenario:
     def groups(self) -> dict[str, dict[str, Any]]:
         return self.entries[0].summaries[0]["groups"]
 
+    def gain(self, entry: Entry, measure: str, group: str | None = None) -> Interval | None:
+        """Over the baseline."""
+        base = self.baseline
+        return entry.minus(base, measure, group) if base and base is not entry else None
+
     @property
     def leads(self) -> list[tuple[Entry, Interval]]:
         """The first's lead over each other, widened by Bonferroni's rule for their number."""
         level = 1 - ERROR_RATE / max(1, len(self.ranked) - 1)
         return [(e, self.ranked[0].minus(e, self.measure, level=level)) for e in self.ranked[1:]]
+
+    @property
+    def lacks_intervals(self) -> bool:
+        """Whether archived runs meet others than those that they were archived with."""
+        first = self.ranked[0]
+        return any(
+            difference(first.runs, other.runs, self.measure, None, first.kept) is None
+            for other in self.ranked[1:]
+        )
 
     @property
     def contenders(self) -> list[Entry]:
@@ -108,7 +119,8 @@ def scenarios(study: Study, baseline: str | None = None) -> list[Scenario]:
     alike = collections.defaultdict(list)
     for run in study.members:
         alike[repr(_context(run))].append(run)
-    return [_scenario(runs, baseline or DEFAULT_BASELINE) for runs in alike.values()]
+    baseline = baseline or DEFAULT_BASELINE
+    return [_scenario(runs, baseline, study.differences) for runs in alike.values()]
 
 
 def check_baseline(baseline: str | None, names: list[str]) -> None:
@@ -123,10 +135,9 @@ def _context(run: StoredRun) -> dict[str, Any]:
     return {name: run.labels[name] for name in run.labels if name not in ("mechanism", "seed")}
 
 
-def _scenario(runs: list[StoredRun], baseline: str) -> Scenario:
-    entries = _paired(runs)
-    audited = all("audit_ndcg" in entry.runs[0].users for entry in entries)
-    measure = "audit_ndcg" if audited else "ndcg"
+def _scenario(runs: list[StoredRun], baseline: str, kept: Differences) -> Scenario:
+    entries = _paired(runs, kept)
+    measure = "audit_ndcg" if all(entry.has("audit_ndcg") for entry in entries) else "ndcg"
     choices = [entry for entry in entries if not entry.is_reference]
     return Scenario(
         labels=_context(runs[0]),
@@ -138,7 +149,7 @@ def _scenario(runs: list[StoredRun], baseline: str) -> Scenario:
     )
 
 
-def _paired(runs: list[StoredRun]) -> list[Entry]:
+def _paired(runs: list[StoredRun], kept: Differences) -> list[Entry]:
     """The mechanisms of the seed that is furthest along, on each seed that all have finished."""
     by_seed: dict[int, dict[str, StoredRun]] = collections.defaultdict(dict)
     for run in runs:
@@ -146,4 +157,4 @@ def _paired(runs: list[StoredRun]) -> list[Entry]:
             by_seed[run.labels["seed"]].setdefault(run.labels["mechanism"], run)
     names = max(by_seed.values(), key=len, default={}).keys()
     seeds = [seed for seed in sorted(by_seed) if by_seed[seed].keys() >= names]
-    return [Entry(name, [by_seed[seed][name] for seed in seeds]) for name in names]
+    return [Entry(name, [by_seed[seed][name] for seed in seeds], kept) for name in names]

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxsim.simulation.kinds import as_text
 from jaxsim.simulation.plot import COLOURS, PANELS
+from jaxsim.studies.differences import per_user
 from jaxsim.studies.reports import answer
 from jaxsim.studies.reports.comparison import REFERENCE, Scenario
 from jaxsim.studies.study import StoredRun
@@ -175,7 +176,7 @@ def options(scenario: Scenario) -> Picture:
     bars = {}
     for at, entry in enumerate(scenario.ranked):
         axes = figure.add_subplot(rows, columns, at + 1)
-        greedy, member = entry.per_user("greedy"), entry.per_user("group")
+        greedy, member = per_user(entry.runs, "greedy"), per_user(entry.runs, "group")
         below = np.zeros(size := entry.summaries[0]["options"])
         for number, group in enumerate(scenario.groups):
             top = below + 100 * np.bincount(greedy[member == group], minlength=size) / greedy.size

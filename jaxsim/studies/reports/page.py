@@ -70,6 +70,7 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
     compared = len(scenario.entries) > 1 and scenario.ranked
     first = figures.gains if scenario.compared == "Mechanism" else figures.response
     plots = (first, figures.trade_off) if compared else ()
+    has_choices = scenario.ranked and all(run.users for e in scenario.ranked for run in e.runs)
     by_group = (scenario.measure, "disclosed_events")
     return [
         Section(
@@ -87,7 +88,7 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
         Section(
             "How users learned",
             tables=[tables.settling(scenario)],
-            pictures=curves + ([figures.options(scenario)] if scenario.ranked else []),
+            pictures=curves + ([figures.options(scenario)] if has_choices else []),
         ),
     ]
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from jaxsim.errors import UserError
 from jaxsim.simulation.loop import Folder
+from jaxsim.studies.reading import read_study
 from jaxsim.studies.reports import answer, tables
 from jaxsim.studies.reports.across import regrouped
 from jaxsim.studies.reports.comparison import Scenario, scenarios
 from jaxsim.studies.reports.table import Table
 from jaxsim.studies.reports.terms import TERMS
-from jaxsim.studies.study import Study, read_study
+from jaxsim.studies.study import Study
 
 
 def report(
@@ -25,7 +26,7 @@ def report(
     """Writes the page with its tables and figures, and gives what `jaxsim report --json` prints.
 
     Args:
-        study: the folder of a run or a sweep, finished or not, or what `sweep` gave.
+        study: the folder of a run or a sweep, finished or not, an archive, or what `sweep` gave.
         baseline: the mechanism that gains are against. By default all_or_nothing, or the first.
         across: the settings to compare, with commas between. By default the mechanisms, or if
             there is only one, the levers that were swept.

@@ -61,8 +61,7 @@ def _measures(scenario: Scenario, entry: Entry, group: str | None) -> dict[str, 
             continue
         row[heading] = entry.mean(measure, group)
         if measure in (scenario.measure, "welfare"):
-            base = scenario.baseline
-            gain = entry.minus(base, measure, group) if base and base is not entry else None
+            gain = scenario.gain(entry, measure, group)
             row["Welfare gain" if measure == "welfare" else "NDCG gain"] = gain
     own = (name for name in entry.summaries[0].get("lever_metrics", ()) if name not in HEADINGS)
     return row | {name: Plain(entry.mean(name, group)) for name in own}

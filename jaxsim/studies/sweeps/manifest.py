@@ -31,9 +31,9 @@ def claim(path: Path) -> None:
             pass
 
 
-def _entries(points: Sequence[Point], jobs: Sequence[Job]) -> list[dict[str, Any]]:
+def entries(points: Sequence[Point], jobs: Sequence[Job]) -> list[dict[str, Any]]:
     return [
-        {"folder": job.name, "labels": point.labels, "epochs": job.epochs, "error": job.error}
+        {"folder": job.name, "labels": point.labels, "epochs": job.epochs}
         for point, job in zip(points, jobs, strict=True)
     ]
 
@@ -45,11 +45,12 @@ def open_sweep(
     """Locks the folder, and gives a call that brings its manifest up to date."""
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "jaxsim": __version__}
     with locked(path, lambda: check_folder(path)) as folder:
-        written = None
+        listed, written = entries(points, jobs), None
 
         def update() -> None:
             nonlocal written
-            if (runs := _entries(points, jobs)) != written:
+            runs = [own | {"error": job.error} for own, job in zip(listed, jobs, strict=True)]
+            if runs != written:
                 folder.write_json(MANIFEST, header | {"command": command, "runs": runs})
                 written = runs
 

@@ -18,6 +18,7 @@ from jaxsim.simulation.folder import IMPLIED, epochs_done
 from jaxsim.simulation.loading import Data, load_with, settings_for
 from jaxsim.simulation.result import stored_summary
 from jaxsim.simulation.settings import Scope, Settings
+from jaxsim.studies.archive import Archive
 from jaxsim.studies.sweeps.grid import Point
 
 # An epoch takes about as long whatever these are.
@@ -45,7 +46,9 @@ class Job:
         return make_experiment(self.log, self.settings)
 
 
-def plan(data: Data, points: Sequence[Point], out: Path | None) -> list[Job]:
+def plan(
+    data: Data, points: Sequence[Point], out: Path | None, archive: Archive | None = None
+) -> list[Job]:
     """A job for each point. Points that mean the same run share one."""
     chosen = [settings_for(data, Scope.RUN, point.given) for point in points]
     logs: dict[str, Log] = {}
@@ -56,8 +59,10 @@ def plan(data: Data, points: Sequence[Point], out: Path | None) -> list[Job]:
             logs[key] = load_with(data, settings)
         job = _job(make_experiment(logs[key], settings), settings, "epochs" in point.labels)
         planned.append(jobs.setdefault(job.name, job))
-    if out is not None:
-        for job in jobs.values():
+    for job in jobs.values():
+        if archive and archive.has(job.name, job.epochs):
+            job.done, job.finished = job.epochs, True
+        elif out is not None:
             _take_stock(job, out / job.name)
     return planned
 

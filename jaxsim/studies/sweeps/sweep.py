@@ -23,7 +23,9 @@ from jaxsim.simulation.loading import Data, source_name
 from jaxsim.simulation.loop import Folder, progress_bar
 from jaxsim.simulation.metrics import users_kept
 from jaxsim.simulation.settings import Settings
-from jaxsim.studies.study import Study, read_study
+from jaxsim.studies.archive import Archive
+from jaxsim.studies.reading import read_run, read_study
+from jaxsim.studies.study import Study
 from jaxsim.studies.sweeps import manifest
 from jaxsim.studies.sweeps.cluster import Cluster
 from jaxsim.studies.sweeps.driver import Driver
@@ -47,6 +49,7 @@ class Options:
     tls_ca_file: str | None = None
     tls_cert: str | None = None
     tls_key: str | None = None
+    archive: Folder = None
     progress: bool = True
 
     def __post_init__(self) -> None:
@@ -62,6 +65,10 @@ class Options:
         names = {field.name for field in dataclasses.fields(cls)}
         own = {name: keywords[name] for name in names if keywords.get(name) is not None}
         return cls(**own), {name: keywords[name] for name in keywords if name not in names}
+
+    @property
+    def archived(self) -> Archive | None:
+        return Archive(file) if (file := _path(self.archive)) else None
 
     @property
     def client_device(self) -> str | None:
@@ -106,8 +113,20 @@ def run_points(
         path = _path(out) or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         jobs, workers, size = stack.enter_context(_prepared(data, points, path, options))
         update = stack.enter_context(manifest.open_sweep(path, command, points, jobs))
-        _drive(data, jobs, workers, size, path, options, update)
-        study = read_study(path)
+        unkept = {}
+        if archive := options.archived:
+            archive.begin(command, manifest.entries(points, jobs))
+            unkept = {job.name: job for job in jobs if not archive.has(job.name, job.epochs)}
+
+        def take_stock() -> None:
+            update()
+            for name in [name for name, job in unkept.items() if job.finished]:
+                assert archive is not None
+                archive.add(read_run(path / name, {}, unkept.pop(name).epochs))
+
+        take_stock()
+        _drive(data, jobs, workers, size, path, options, take_stock)
+        study = archive.complete(read_study(path)) if archive else read_study(path)
     return study if out is not None else dataclasses.replace(study, folder=None)
 
 
@@ -143,7 +162,7 @@ def _prepared(
     if out is not None:
         manifest.check_folder(out)
     with on_device(options.client_device):
-        jobs = plan(data, points, out)
+        jobs = plan(data, points, out, options.archived)
         devices = jax.local_devices(backend=options.client_device)
     size = options.batch_size or default_batch_size(devices)
     workers: Workers
