@@ -31,6 +31,9 @@ def test_full_runs_only_what_it_averages_and_ncf_always_retrains():
         (r["model"], r.get("retrain_every")) for r in map(dict, runs_of("table6", retrain_every=10))
     }
     assert cycles == {("ncf", None), ("gru4rec", 10), ("bisa", 10)}
+    for name, has_ncf in (("table4", False), ("table6", True)):
+        points = reproduce._points(name, STUDIES[name], flags := {"retrain_every": "10"})
+        assert ("NCF" in reproduce._departures(STUDIES[name], flags, points)) == has_ncf
 
 
 def test_only_keeps_some_mechanisms_and_the_audit_has_both_items(tmp_path, in_process, monkeypatch):

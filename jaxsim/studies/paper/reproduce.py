@@ -166,7 +166,7 @@ def _departures(study: PaperStudy, given: dict[str, Any], points: list[Point]) -
         if name not in ("seed", "seeds", "mechanism", "model", "preset", "regret")
         if as_text(value) != as_text(usual[name])
     ]
-    exempt = any(point.given.get("retrain_every") != given.get("retrain_every") for point in points)
+    exempt = "retrain_every" in given and any("retrain_every" not in p.given for p in points)
     ncf = " NCF is always retrained in every epoch." * exempt
     return f"Changed from the study's defaults: {' '.join(changed)}.{ncf}" if changed else None
 
