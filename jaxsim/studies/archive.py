@@ -35,7 +35,7 @@ class Archive:
     def study(self) -> Study:
         with _reading(self.file, FORMAT) as stored:
             members = [
-                self.run(own["folder"], own["labels"], own["epochs"]) for own in stored["runs"]
+                self.run(own["folder"], own["labels"], int(own["epochs"])) for own in stored["runs"]
             ]
             kept = _differences(stored["differences"])
             return Study(self.file.with_suffix(""), stored["command"], members, 0, kept)
@@ -96,7 +96,7 @@ class Archive:
 
 
 def _keys(runs: list[Json]) -> set[str]:
-    return {run_key(run["folder"], run["epochs"]) for run in runs}
+    return {run_key(run["folder"], int(run["epochs"])) for run in runs}
 
 
 def _rounded(value: float, digits: int) -> float:
@@ -120,7 +120,9 @@ def _records(differences: Differences) -> list[Json]:
 def _differences(records: list[Json]) -> Differences:
     return {
         (tuple(record["first"]), tuple(record["second"])): {
-            measure: {group: Estimate(*values) for group, values in record[measure].items()}
+            measure: {
+                group: Estimate(*map(float, values)) for group, values in record[measure].items()
+            }
             for measure in record
             if measure not in ("first", "second")
         }
@@ -135,7 +137,7 @@ def _reading(file: Path, format_name: str) -> Iterator[Json]:
         raise UserError(f"{file} is not a {format_name} file. {advice}")
     try:
         yield stored
-    except (KeyError, TypeError, AttributeError) as damage:
+    except (KeyError, TypeError, ValueError, AttributeError) as damage:
         raise UserError(f"{file} is damaged ({damage!r}). {advice}") from None
 
 

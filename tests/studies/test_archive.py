@@ -64,6 +64,7 @@ def test_a_wider_sweep_adds_runs_and_says_what_it_cannot_compare(archived):
     whole, folder = archived
     wider = sweep(folder, mechanism=[*MENUS, "oldest:4"])
     assert [bool(run.users) for run in wider.members] == [False] * 4 + [True] * 2
+    assert answer.progress(wider) == ["Runs read from the archive: 4 of 6."]
     assert answer.headline(wider, scenarios(wider)) == answer.NO_INTERVALS
     assert jaxsim.read_study(folder / "study.json").differences.keys() == whole.differences.keys()
 

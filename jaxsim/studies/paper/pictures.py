@@ -14,8 +14,8 @@ from jaxsim.studies.reports.figures import Picture
 
 # measure -> its name, its shift from the row and its look
 ITEMS: dict[str, tuple[str, float, Any]] = {
-    "ndcg": ("The item that users tuned to", -0.14, {"color": COLOURS[1], "mfc": "white"}),
-    "audit_ndcg": ("The audit item", 0.14, {"color": COLOURS[0]}),
+    "ndcg": ("Item that users tuned to", -0.14, {"color": COLOURS[1], "mfc": "white"}),
+    "audit_ndcg": ("Audit item", 0.14, {"color": COLOURS[0]}),
 }
 
 

@@ -89,6 +89,7 @@ def reproduce(
     notes.append(_departures(study, given, points))
     stated = [note for note in notes if note]
     stated += answer.progress(runs)[:1] if runs and runs.failed else []
+    stated += answer.archived(runs) if runs else []
     written = publish(
         path / name, study.title, stated, lambda: _sections(table, agreement, command, runs)
     )

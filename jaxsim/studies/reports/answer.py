@@ -129,7 +129,12 @@ def progress(study: Study) -> list[str]:
         )
     if study.others:
         found.append(f"Runs in this folder that its latest sweep leaves out: {study.others}.")
-    return found
+    return found + archived(study)
+
+
+def archived(study: Study) -> list[str]:
+    count = sum(bool(run.summary) and not run.users for run in study.members)
+    return [f"Runs read from the archive: {count} of {len(study.members)}."] * bool(count)
 
 
 def drift(entry: Entry) -> float | None:
