@@ -137,6 +137,8 @@ def _reading(file: Path, format_name: str) -> Iterator[Json]:
         raise UserError(f"{file} is not a {format_name} file. {advice}")
     try:
         yield stored
+    except UserError:
+        raise
     except (KeyError, TypeError, ValueError, AttributeError) as damage:
         raise UserError(f"{file} is damaged ({damage!r}). {advice}") from None
 

@@ -70,7 +70,7 @@ def test_a_wider_sweep_adds_runs_and_says_what_it_cannot_compare(archived):
 
     before = snapshot(folder)
     for other in ({}, {"mechanism": [*MENUS, "oldest:4"], "epochs": 7}):
-        with pytest.raises(jaxsim.UserError, match="runs that this sweep leaves out"):
+        with pytest.raises(jaxsim.UserError, match=r"^\S+ has runs that this sweep leaves out"):
             sweep(folder, **other)
     assert snapshot(folder) == before
 

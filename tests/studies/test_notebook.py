@@ -64,5 +64,8 @@ def test_a_cells_mechanism_and_policy_sweep_like_ours(tmp_path):
     ).summary
     theirs, ours = jaxsim.read_study(tmp_path / "sweep").summaries
     assert (theirs["mechanism"], ours["mechanism"]) == ("halves", "latest:2")
-    assert theirs["groups"] == ours["groups"] == expected["groups"]
+    assert theirs["groups"] == ours["groups"]
+    for group in ours["groups"].values():
+        del group["welfare"]  # Only a study has it.
+    assert ours["groups"] == expected["groups"]
     assert 0.4 < theirs["groups"]["normal"]["disclosed"] < 0.6  # The policy kept its field.

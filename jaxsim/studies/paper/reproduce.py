@@ -20,7 +20,7 @@ from jaxsim.simulation.train import train
 from jaxsim.studies.paper import beside
 from jaxsim.studies.paper.studies import STUDIES, PaperStudy
 from jaxsim.studies.reports import answer
-from jaxsim.studies.reports.comparison import REFERENCE, scenarios
+from jaxsim.studies.reports.comparison import REFERENCE, Scenario, scenarios
 from jaxsim.studies.reports.report import publish, records
 from jaxsim.studies.reports.table import Table
 from jaxsim.studies.study import Study
@@ -91,7 +91,7 @@ def reproduce(
     stated += answer.progress(runs)[:1] if runs and runs.failed else []
     stated += answer.archived(runs) if runs else []
     written = publish(
-        path / name, study.title, stated, lambda: _sections(table, agreement, command, runs)
+        path / name, study.title, stated, lambda: _sections(table, agreement, command, runs, found)
     )
     result = {"study": name, "title": study.title, "caption": table.caption, "rows": records(table)}
     result |= {"agreement": agreement, "notes": stated, **written}
@@ -172,14 +172,15 @@ def _departures(study: PaperStudy, given: dict[str, Any], points: list[Point]) -
     return f"Changed from the study's defaults: {' '.join(changed)}.{ncf}" if changed else None
 
 
-def _sections(table: Table, agreement: list[str], command: str, runs: Study | None) -> list[Any]:
+def _sections(
+    table: Table, agreement: list[str], command: str, runs: Study | None, found: list[Scenario]
+) -> list[Any]:
     from jaxsim.studies.paper.pictures import pictures
     from jaxsim.studies.reports import page
 
     first = page.Section("Beside the paper", text=agreement, tables=[table])
     if runs is None:
         return [first, page.Section("To repeat this study", code=[command])]
-    found = scenarios(runs)
     first = dataclasses.replace(first, pictures=pictures(table.name, found))
     verdict = page.Section("Which mechanism to pick", lead=answer.headline(runs, found))
     rest = page.sections(runs, found)
