@@ -1,0 +1,248 @@
+"""Rewrites the tables and figures of results.md from results/: python docs/write_results.py
+
+A block lies between `<!-- NAME -->` and `<!-- end -->`, and comes from the function of that name.
+"""
+
+import functools
+import itertools
+import re
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+
+import jaxsim
+from jaxsim.studies.intervals import Interval
+from jaxsim.studies.paper import beside, values
+from jaxsim.studies.paper.pictures import pictures
+from jaxsim.studies.paper.studies import PARTS, STUDIES
+from jaxsim.studies.reports import answer, figures
+from jaxsim.studies.reports.comparison import Entry, Scenario, scenarios
+
+DOCS = Path(__file__).parent
+PAGE = DOCS / "results.md"
+RESULTS = DOCS.parent / "results"
+BLOCK = re.compile(r"^(<!-- (\w+) ?(.*) -->\n)(?s:.*?)(<!-- end -->)", re.MULTILINE)
+DRAWN = {"audit": "audit", "figure3": "table4", "figure4": "figure4"}  # study -> archive
+
+Row = dict[str, Any]
+
+
+@functools.cache
+def study(archive: str) -> jaxsim.Study:
+    return jaxsim.read_study(RESULTS / f"{archive}.json")
+
+
+def found(archive: str) -> list[Scenario]:
+    return scenarios(study(archive))
+
+
+def entries(archive: str) -> dict[str, Entry]:
+    (scenario,) = found(archive)
+    return {entry.name: entry for entry in scenario.entries}
+
+
+def rows_of(name: str, archive: str, data: str | None = "ml-100k") -> list[Row]:
+    return beside.run_rows(STUDIES[name], found(archive), data)
+
+
+def text(cell: Any) -> str:
+    if isinstance(cell, Interval):
+        return "{:+z.1f} ({:z.1f} to {:z.1f})".format(*(100 * end for end in cell))
+    return f"{100 * cell:z.1f}" if isinstance(cell, float) else "" if cell is None else str(cell)
+
+
+def markdown(rows: list[Row]) -> str:
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    lines = [headings, *([text(row.get(heading)) for heading in headings] for row in rows)]
+    head, *body = (f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join([head, "|---" * len(headings) + "|", *body])
+
+
+def with_papers(row: Row, heading: str) -> str:
+    paper = row.get(f"{heading} paper")
+    return text(row[heading]) + f" [{text(paper)}]" * (paper is not None)
+
+
+def pivoted(
+    rows: list[Row], labels: list[str], spread: str, headings: list[str], named_by: str = "{}"
+) -> str:
+    """A line for each value of `labels`, and the `headings` for each value of `spread`."""
+    lines: dict[tuple, Row] = {}
+    for row in rows:
+        named = {label.title(): f"`{row[label]}`" for label in labels}
+        line = lines.setdefault(tuple(named.values()), named)
+        for heading in (heading for heading in headings if row[heading] is not None):
+            line[f"{heading}, {named_by.format(row[spread])}"] = with_papers(row, heading)
+    return markdown(list(lines.values()))
+
+
+def source(*archives: str) -> str:
+    """The k, the seeds and the command of each."""
+    lines = []
+    for archive in archives:
+        runs = study(archive).summaries
+        assert len(runs) == len(study(archive).members), f"{archive} is unfinished"
+        k, seeds = (sorted({run[name] for run in runs}) for name in ("retrain_every", "seed"))
+        seeded = f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}"
+        lines.append(f"# k = {' and '.join(map(str, k))}, {seeded}")
+        lines.append(f"{study(archive).command} --archive=results/{archive}.json")
+    return "\n".join(["```shell", *lines, "```"])
+
+
+def audit(archive: str) -> str:
+    (scenario,) = found(archive)
+    rows = []
+    for entry in scenario.entries:
+        rewarded, audited = (scenario.gain(entry, name) for name in ("ndcg", "audit_ndcg"))
+        row = {"Mechanism": f"`{entry.name}`", "Rewarded NDCG": entry.mean("ndcg")}
+        row |= {"Rewarded gain": rewarded, "Audit NDCG": entry.mean("audit_ndcg")}
+        row |= {"Audit gain": audited, "Kept": None}
+        if rewarded and not entry.is_reference:
+            row["Kept"] = f"{audited.mean / rewarded.mean:.0%}"
+        row |= {"Events": entry.mean("disclosed_events"), "Users": entry.mean("disclosers")}
+        rows.append(row)
+    verdict = re.sub(
+        r"(\w+:\d+)", r"`\1`", f"{answer.reasons(scenario)[0]} {answer.verdict(scenario)}"
+    )
+    return f"{markdown(rows)}\n\n{verdict}"
+
+
+def who_gains(archive: str, mechanism: str) -> str:
+    (scenario,), entry = found(archive), entries(archive)[mechanism]
+    rows = [
+        {"Group": f"`{group}`"}
+        | {"Audit NDCG": scenario.gain(entry, "audit_ndcg", group)}
+        | {"Welfare": scenario.gain(entry, "welfare", group)}
+        | {"Users": scenario.gain(entry, "disclosers", group)}
+        | {"Own share": scenario.gain(entry, "disclosed", group)}
+        for group in scenario.groups
+    ]
+    return markdown(rows)
+
+
+def finer(archive: str, measures: str) -> str:
+    """What each halving of the segments changes."""
+    known, rows = entries(archive), []
+    headings = beside.HEADINGS | {"disclosed": "Own share"}
+    for end in ("latest", "oldest", "separate"):
+        menus = ["all_or_nothing", *(f"{end}:{n}" for n in PARTS if f"{end}:{n}" in known)]
+        for coarse, fine in itertools.pairwise(menus):
+            changes = {
+                headings[m]: known[fine].minus(known[coarse], m) for m in measures.split(",")
+            }
+            rows.append({"From": f"`{coarse}`", "To": f"`{fine}`"} | changes)
+    return markdown(rows)
+
+
+def better_model() -> str:
+    """Each model of Table 6 less the next weaker one."""
+    rows = []
+    for archive in ("table6", "table6_ncf"):
+        for menu in sorted({run.labels["mechanism"] for run in study(archive).members}):
+            weak, strong = ("gru4rec", "bisa") if archive == "table6" else ("ncf", "gru4rec")
+            known = {
+                s.labels["model"]: e for s in found(archive) for e in s.entries if e.name == menu
+            }
+            change = functools.partial(known[strong].minus, known[weak])
+            row = {"Mechanism": f"`{menu}`", "From": f"`{weak}`", "To": f"`{strong}`"}
+            row |= {"NDCG": change("ndcg"), "Users": change("disclosers")}
+            rows.append(
+                row | {f"Own share, {g}": change("disclosed", g) for g in values.GROUPS[1:3]}
+            )
+    return markdown(rows)
+
+
+def agreement(rows: list[Row]) -> str:
+    return "\n".join(f"- {line}" for line in beside.agreement(rows))
+
+
+def table4() -> str:
+    rows = rows_of("table4", "table4")
+    return f"{pivoted(rows, ['mechanism'], 'group', ['NDCG', 'Events'])}\n\n{agreement(rows)}"
+
+
+def beside_table4(archive: str, name: str) -> str:
+    """Other runs of Table 4's menus, against the usual runs with the same seed."""
+    usual = {run["mechanism"]: run for run in study("table4").summaries if run["seed"] == 0}
+    rows = [row for row in rows_of("table4", archive) if row["group"] == "everyone"]
+    lines, changes = [], []
+    for row in rows:
+        line: Row = {"Mechanism": f"`{row['mechanism']}`"}
+        for measure in ("ndcg", "disclosed_events"):
+            heading, before = beside.HEADINGS[measure], usual[row["mechanism"]][measure]
+            line |= {f"{heading}, Table 4's run": before}
+            line |= {f"{heading}, `{name}`": with_papers(row, heading)}
+            changes.append(100 * (row[heading] - before))
+        lines.append(line)
+    moved = [
+        f"{heading} by {own.mean():+z.1f} points ({own.min():+z.1f} to {own.max():+z.1f})"
+        for heading, own in zip(("NDCG", "Events"), np.reshape(changes, (-1, 2)).T, strict=True)
+    ]
+    summary = f"- `{name}` moves {' and '.join(moved)}: the mean and range of the rows."
+    return f"{markdown(lines)}\n\n{summary}\n{agreement(rows)}"
+
+
+def table6() -> str:
+    ncf = [row for row in rows_of("table6", "table6_ncf") if row["model"] == "ncf"]
+    rows = sorted(ncf + rows_of("table6", "table6"), key=lambda row: row["mechanism"])
+    own = [row for row in rows if row["model"] != "gru4rec"]
+    table = pivoted(rows, ["mechanism", "model"], "group", ["NDCG", "Events"])
+    return f"{table}\n\nFor BiSA and NCF:\n\n{agreement(own)}"
+
+
+def table5() -> str:
+    rows = {row["mechanism"]: row for row in rows_of("table5", "table4")}
+    lines = [
+        {"Menu": f"`{end}`", "1": with_papers(rows["all_or_nothing"], "Users")}
+        | {str(n): with_papers(rows[f"{end}:{n}"], "Users") for n in PARTS if f"{end}:{n}" in rows}
+        for end in ("latest", "oldest", "separate")
+    ]
+    return f"{markdown(lines)}\n\n{agreement(list(rows.values()))}"
+
+
+def table7() -> str:
+    rows = rows_of("table7", "table7")
+    own = [row for row in rows if row["shares"] in ("0/1/0", "0/0/1")]
+    table = pivoted(rows, ["shares"], "mechanism", ["NDCG", "Events", "Users"])
+    return f"{table}\n\nFor `0/1/0` and `0/0/1`:\n\n{agreement(own)}"
+
+
+def table3() -> str:
+    return pivoted(
+        rows_of("table3", "table3"),
+        ["mechanism"],
+        "profiles",
+        ["Users", "Profiles"],
+        "`--profiles={}`",
+    )
+
+
+def figure4() -> str:
+    return pivoted(rows_of("figure4", "figure4"), ["weights"], "mechanism", ["NDCG", "Events"])
+
+
+def yelp() -> str:
+    rows = [row for row in rows_of("table4", "yelp", "yelp") if row["group"] == "everyone"]
+    for row in rows:
+        row["NDCG paper"] = values.YELP_NDCG[row["mechanism"], row["model"]] / 100
+    shown = ("Rank", "NDCG", "Events")
+    return markdown(
+        [{"Mechanism": f"`{r['mechanism']}`"} | {h: with_papers(r, h) for h in shown} for r in rows]
+    )
+
+
+def written() -> str:
+    def block(match: re.Match) -> str:
+        return f"{match[1]}{globals()[match[2]](*match[3].split())}\n{match[4]}"
+
+    return BLOCK.sub(block, PAGE.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(written(), "utf-8")
+    matplotlib.rcParams.update(figures.STYLE)
+    for name, archive in DRAWN.items():
+        for picture in pictures(name, found(archive)):
+            picture.figure.savefig(DOCS / "figures" / f"{picture.name}.png", dpi=130)
