@@ -6,6 +6,7 @@ import jax
 from flax import struct
 
 from jaxsim.data.events import Events
+from jaxsim.part import Part
 from jaxsim.users.costs import Sizes
 from jaxsim.users.policy import Offer
 
@@ -37,7 +38,7 @@ class Outcome(struct.PyTreeNode):
     metrics: dict[str, jax.Array]  # each [U]; their means join the results
 
 
-class Lever(struct.PyTreeNode):
+class Lever(Part):
     """Changes the choice, the disclosed events or the reward, inside the compiled step.
 
     Its annotated fields are its numeric settings. Override only what you need. The methods are

@@ -15,9 +15,9 @@ import numpy as np
 
 from jaxsim.data.log import Log
 from jaxsim.errors import UserError
-from jaxsim.levers.base import Lever
 from jaxsim.mechanisms import percentage, splits
 from jaxsim.mechanisms.menu import Mechanism
+from jaxsim.part import Part
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.bisa import BiSA
 from jaxsim.recommenders.ease import EASE
@@ -32,7 +32,7 @@ from jaxsim.users.bandits import POLICIES
 from jaxsim.users.costs import COSTS
 from jaxsim.users.policy import Policy
 
-Part = TypeVar("Part", Policy, Recommender, Lever)
+Built = TypeVar("Built", bound=Part)
 
 RECOMMENDERS = {
     "gru4rec": GRU4Rec,
@@ -176,7 +176,7 @@ def _check_call(flag: str, spec: Any, function: Callable, arguments: list[Any]) 
         ) from None
 
 
-def build(flag: str, spec: Any, base: type[Part]) -> Part:
+def build(flag: str, spec: Any, base: type[Built]) -> Built:
     part, arguments = look_up(flag, spec)
     if callable(part):
         _check_call(flag, spec, part, arguments)
@@ -191,10 +191,11 @@ def build(flag: str, spec: Any, base: type[Part]) -> Part:
             f"--{flag}={name_of(spec)} has a field that is no number. Give it a number, or declare "
             "the field with flax.struct.field(pytree_node=False)."
         )
-    return part
+    # Its numbers are left out, as runs that differ only in them share a program.
+    return part.replace(_source=source_hash(jax.tree.map(lambda _: 0, part)))
 
 
-def _configure(part: Part, spec: Any, values: Mapping[str, Any]) -> Part:
+def _configure(part: Built, spec: Any, values: Mapping[str, Any]) -> Built:
     given = {name: value for name, value in values.items() if value is not None}
     for name in given.keys() - {field.name for field in dataclasses.fields(part)}:
         raise UserError(f"--{name} means nothing to {name_of(spec)}. Leave it out.")

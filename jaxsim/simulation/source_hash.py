@@ -13,6 +13,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsim.part import Part
+
 
 def source_hash(part: Any) -> str:
     """Covers the file that defines `part`, and the user's functions and values that it names.
@@ -22,6 +24,13 @@ def source_hash(part: Any) -> str:
     home = inspect.getmodule(part.func if isinstance(part, functools.partial) else part)
     pieces = [] if home is None or _is_ours(home) else [_text(home)]
     return hashlib.sha256(repr([*pieces, *_pieces(part, {})]).encode()).hexdigest()
+
+
+def covered(part: Any) -> list[Any]:
+    """The functions, classes and other objects that its hash is made of."""
+    visited: dict[int, Any] = {}
+    list(_pieces(part, visited))
+    return list(visited.values())
 
 
 def _is_ours(module: types.ModuleType) -> bool:
@@ -76,6 +85,8 @@ def _contents(thing: Any) -> list[Any]:
         return [thing.__wrapped__]
     if inspect.isroutine(thing) or inspect.isclass(thing):
         return _definition(thing) if is_users(thing) else [thing.__name__]
+    if isinstance(thing, Part):
+        return [type(thing), {name: own for name, own in vars(thing).items() if name != "_source"}]
     return [type(thing), getattr(thing, "__dict__", None) if _has_own_state(thing) else None]
 
 
@@ -89,11 +100,11 @@ def _definition(thing: Any) -> list[Any]:
         return [*thing.__bases__, *(m for n, m in members if n[:2] != "__" or n == "__call__")]
     if not inspect.isfunction(thing):
         return [getattr(thing, "__func__", None), getattr(thing, "__self__", None)]
-    named = [thing.__globals__.get(name) for name in _names(thing.__code__)]
+    named = [thing.__globals__.get(name) for name in names_in(thing.__code__)]
     enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
     return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, named, enclosed]
 
 
-def _names(code: types.CodeType) -> list[str]:
-    inner = [name for const in code.co_consts if inspect.iscode(const) for name in _names(const)]
+def names_in(code: types.CodeType) -> list[str]:
+    inner = [name for const in code.co_consts if inspect.iscode(const) for name in names_in(const)]
     return [*code.co_names, *inner]

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.errors import UserError
+from jaxsim.part import dataclasses_in
 
 
 def strongly_typed(tree: Any) -> Any:
@@ -16,9 +17,9 @@ def strongly_typed(tree: Any) -> Any:
 def like(expected: Any, given: Any, what: str) -> Any:
     """`given`, which must have the structure, shapes and types of `expected`."""
     structures: Any = jax.tree.structure(given), jax.tree.structure(expected)
-    if structures[0] != structures[1]:
+    if structures[0] != structures[1] or len(set(map(dataclasses_in, structures))) > 1:
         raise UserError(
-            "{} is a {}, not a {}. Give back the same fields.".format(what, *structures)
+            "{} is a {}, not a {}. Give back the same class and fields.".format(what, *structures)
         )
     given = strongly_typed(given)
     for (path, old), new in zip(

@@ -18,16 +18,13 @@ import cloudpickle
 import jax
 
 from jaxsim.errors import UserError
-from jaxsim.levers.base import Lever
-from jaxsim.recommenders.base import Recommender
+from jaxsim.part import Part
 from jaxsim.simulation.compilation_cache import compilation_cache
 from jaxsim.simulation.devices import on_device
 from jaxsim.simulation.source_hash import is_users
-from jaxsim.users.policy import Policy
+from jaxsim.studies.sweeps.plug_in_values import values_read_by
 
 Files = dict[str, tuple[str, bytes]]  # module -> its path from the import root, and its source
-
-PARTS = (Policy, Recommender, Lever)
 
 _installed: Files = {}
 
@@ -35,16 +32,16 @@ _installed: Files = {}
 class _Pickler(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.modules: set[types.ModuleType | None] = set()  # the user's, that the pickle names
+        self.named: list[Any] = []  # the user's classes, functions and modules
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, PARTS) and is_users(type(thing)):
+        if isinstance(thing, Part) and is_users(type(thing)):
             fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
             return _rebuild, (type(thing), fields)
         if isinstance(thing, type | types.FunctionType | types.ModuleType) and is_users(thing):
-            self.modules.add(inspect.getmodule(thing))
+            self.named.append(thing)
         is_struct = isinstance(thing, type) and "_flax_dataclass" in vars(thing)
-        if is_struct and thing.__module__ == "__main__" and not issubclass(thing, PARTS):
+        if is_struct and thing.__module__ == "__main__" and not issubclass(thing, Part):
             raise UserError(
                 f"{thing.__name__} is a Flax struct from a script or notebook, which no worker can "
                 "rebuild. Make it a NamedTuple, or import it from a file."
@@ -65,13 +62,18 @@ def _registered(kind: type) -> type:
 def pack(thing: Any, with_files: bool = False) -> bytes:
     pickler = _Pickler(content := io.BytesIO())
     pickler.dump(thing)
-    return pickle.dumps((_files(pickler.modules) if with_files else {}, content.getvalue()))
+    files = _files(set(map(inspect.getmodule, pickler.named))) if with_files else {}
+    return pickle.dumps(
+        (files, content.getvalue(), cloudpickle.dumps(values_read_by(pickler.named)))
+    )
 
 
 def unpack(parcel: bytes) -> Any:
-    files, content = pickle.loads(parcel)
+    files, content, values = pickle.loads(parcel)
     if not files.items() <= _installed.items():  # also where a worker has an older version
         _install(files)
+    for home, name, value in pickle.loads(values):
+        setattr(home, name, value)
     return pickle.loads(content)
 
 
