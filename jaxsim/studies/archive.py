@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxsim.errors import UserError
 from jaxsim.simulation.folder import TEMPORARY, read_header, write_whole
-from jaxsim.studies.differences import all_differences
+from jaxsim.studies.differences import new_differences
 from jaxsim.studies.intervals import Estimate
 from jaxsim.studies.study import Differences, StoredRun, Study, run_key
 
@@ -87,7 +87,7 @@ class Archive:
             members.append(kept if kept.summary and kept.summary != run.summary else run)
         with _reading(self.file, FORMAT) as stored:
             earlier = _differences(stored["differences"])
-        if new := {p: own for p, own in all_differences(members).items() if p not in earlier}:
+        if new := new_differences(members, earlier):
             _write(self.file, FORMAT, stored | {"differences": _records(earlier | new)})
         return dataclasses.replace(study, members=members, differences=earlier | new)
 

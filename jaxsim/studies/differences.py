@@ -43,8 +43,8 @@ def difference(
     return None
 
 
-def all_differences(runs: Sequence[StoredRun]) -> Differences:
-    """Those that a report may ask for, as far as the runs have their users."""
+def new_differences(runs: Sequence[StoredRun], kept: Differences) -> Differences:
+    """Those that a report may ask for and `kept` lacks, as far as the runs have their users."""
     sides: dict[tuple, dict[int, StoredRun]] = collections.defaultdict(dict)
     for run in (run for run in runs if run.summary):
         labels = tuple(label for label in run.labels.items() if label[0] != "seed")
@@ -55,7 +55,8 @@ def all_differences(runs: Sequence[StoredRun]) -> Differences:
         seeds = sorted(sides[one].keys() & sides[other].keys())
         first, second = ([sides[labels][seed] for seed in seeds] for labels in (one, other))
         paired = apart == {"mechanism"} or apart <= set(COMPARABLE)
-        if paired and seeds and all(run.users for run in first + second):
+        is_new = _pair(first, second) not in kept
+        if paired and seeds and is_new and all(run.users for run in first + second):
             groups = [ALL_USERS, *np.unique(per_user(first, "group"))]
             found[_pair(first, second)] = {
                 measure: {group: _from_users(first, second, measure, group) for group in groups}

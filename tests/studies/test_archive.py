@@ -7,7 +7,7 @@ from support import NO_TRAINING, SMALL_LOG, LastItem, snapshot
 
 import jaxsim
 from jaxsim.cli.main import execute
-from jaxsim.studies.differences import all_differences
+from jaxsim.studies.differences import new_differences
 from jaxsim.studies.reports import answer, tables
 from jaxsim.studies.reports.comparison import scenarios
 from jaxsim.studies.sweeps import driver
@@ -92,7 +92,7 @@ def test_intervals_are_kept_only_for_runs_that_share_their_users():
     labels = {run.key: run.labels for run in runs}
     apart = [
         [name for name, value in labels[first].items() if labels[second][name] != value]
-        for (first,), (second,) in all_differences(runs)
+        for (first,), (second,) in new_differences(runs, {})
     ]
     assert sorted(apart) == [["mechanism"]] * 4 + [["model"]] * 4
 
