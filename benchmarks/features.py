@@ -6,12 +6,11 @@ A command is a new process, first with an empty compilation cache and then with 
 The library is called twice in a new process; the second call has nothing to compile.
 """
 
-import subprocess
 import sys
 import tempfile
 
 from absl import app, flags
-from processes import time_command
+from processes import caching_in, time_command, watch
 
 import jaxsim
 
@@ -36,7 +35,8 @@ def print_row(label: str, command: str | None, flags: dict, call: str, keywords:
             (_, cold, memory), (_, warm, _) = (time_command(command, flags, cache) for _ in "cw")
         cells = [f"{value:.1f}" for value in (cold, warm, memory)]
     code = TWICE.format(call=call, settings=keywords)
-    times = subprocess.check_output([sys.executable, "-c", code]).split()
+    with tempfile.TemporaryDirectory() as cache:  # A sweep's workers use it, from the library too.
+        times = watch([sys.executable, "-c", code], **caching_in(cache))[0].split()
     cells += [f"{float(seconds):.2f}" for seconds in times]
     print(f"| {label} | `{command or call}` | {' | '.join(cells)} |", flush=True)
 

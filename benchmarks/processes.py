@@ -41,14 +41,18 @@ def watch(command: list[str], **environment: str) -> tuple[str, float, float]:
     return printed.decode(), seconds, max(largest, together) / 1e9
 
 
+def caching_in(cache: str) -> dict[str, str]:
+    """The environment that moves only the compilation cache, so that no download is repeated."""
+    if (cache_folder() / "data").exists() and not os.path.exists(f"{cache}/data"):
+        os.symlink(cache_folder() / "data", f"{cache}/data")
+    return {"JAXSIM_CACHE": cache}
+
+
 def time_command(name: str, settings: dict, cache: str | None = None) -> tuple[dict, float, float]:
     """What `jaxsim NAME --json` prints, its seconds, and its peak memory in GB."""
     flags = [f"--{flag}={value}" for flag, value in settings.items()]
-    # Only the compilation cache moves, so that no download is repeated.
-    if cache and (cache_folder() / "data").exists() and not os.path.exists(f"{cache}/data"):
-        os.symlink(cache_folder() / "data", f"{cache}/data")
     with tempfile.TemporaryDirectory() as out:
         flags += [f"--out={out}/out"] * (name in WRITERS)
         command = [sys.executable, "-m", "jaxsim", name, "--json", *flags]
-        printed, seconds, peak = watch(command, **({"JAXSIM_CACHE": cache} if cache else {}))
+        printed, seconds, peak = watch(command, **(caching_in(cache) if cache else {}))
     return json.loads(printed), seconds, peak
