@@ -1,6 +1,7 @@
 """The largest populations, menus and retraining cycles that a run may have."""
 
 MAX_GROUPS = 8
+MAX_WEIGHT = 1e9
 MAX_OPTIONS = 4096
 MAX_SEGMENTS = 1024
 MAX_USER_OPTIONS = 2**27  # users x options: half a gigabyte for each table that a policy keeps

@@ -55,8 +55,13 @@ def _numbers(low: float, most: int, value: Any) -> tuple[float, ...]:
 
 def _names(value: Any) -> tuple[str, ...]:
     parts = value.split("/") if isinstance(value, str) else value
-    names = tuple(sorted({str.strip(part).lower() for part in parts}))
-    return _checked(names, bool(names) and all(names))
+    names = tuple(sorted(set(map(_name, parts))))
+    return _checked(names, bool(names))
+
+
+def _name(value: Any) -> str:
+    name = str.strip(value).lower()
+    return _checked(name, bool(name))
 
 
 def _switch(value: Any) -> bool:
@@ -82,6 +87,7 @@ def _measures(value: Any) -> Any:
     return measures
 
 
+NAME = SettingType("a column's name", _name)
 NAMES = SettingType("names with / between, as in age/sex", _names)
 PATH = SettingType("a path", os.fspath)
 TEXT = SettingType("text", lambda value: str(_checked(value, isinstance(value, str | int))))

@@ -6,7 +6,7 @@ from typing import Any
 from jaxsim.analysis.labels import is_hash, value_in_force
 from jaxsim.analysis.paper.studies import STUDIES
 from jaxsim.analysis.study import StoredRun, Study
-from jaxsim.config.declarations import declaration
+from jaxsim.config.declarations import declaration, reads_private_columns
 from jaxsim.config.settings import GENERAL, PRESETS
 from jaxsim.data import prepared
 from jaxsim.setting import Scope
@@ -61,16 +61,19 @@ def run_command(run: StoredRun) -> str:
     given |= {"epochs": run.epochs_done or None}
     if run.summary and run.summary.get("regret") is None:
         given["regret"] = False
-    if len(set(given["shares"])) == 1:
+    if len(set(given["shares"] or ())) == 1:
         del given["shares"]
-    # A prepared log brings its own settings, and refuses any but a smaller sample of users.
+    if not (given.get("profiles") or reads_private_columns(given)):
+        del given["user_table"]  # It served only `--infer`, and alone it would imply profiles.
+    # A prepared log brings its own settings, and refuses any others but these.
     is_prepared = header["source"] and prepared.read_header(header["source"])
+    still_open = ("max_users", "weight_column", "group_column")
     flags = [f"--data={header['source'] or 'YOUR_LOG'}"]
     for name, value in given.items():
         declared = declaration(name) if value is not None else None
         if not declared or as_text(value) == as_text(declared.default):
             continue
-        if not (is_prepared and declared.scope == Scope.LOG and name != "max_users"):
+        if not (is_prepared and declared.scope == Scope.LOG and name not in still_open):
             text = _importable(name, value) if declared.type is COMPONENT else as_text(value)
             flags.append(f"--{name}={text}")
     return shlex.join(["jaxsim", "run", *flags])

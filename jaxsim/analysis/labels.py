@@ -132,8 +132,13 @@ def _as_labels(name: str, values: list[Any]) -> list[Any]:
     if is_hash(name):
         return _shortened(values)
     if name == "shares":
-        return _briefest(values, lambda v, n: as_text([round(one, n) for one in v]), SHARE_DIGITS)
+        return _briefest(values, _rounded_shares, SHARE_DIGITS)
     return [as_text(value) if isinstance(value, list) else value for value in values]
+
+
+def _rounded_shares(shares: list[float] | None, digits: int) -> str:
+    """A population with measured weights has none."""
+    return as_text(shares and [round(share, digits) for share in shares])
 
 
 def _shortened(hashes: list[str]) -> list[str]:

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 from jaxsim.config import registry
+from jaxsim.config.bound import Bound
+from jaxsim.config.people import find_population
 from jaxsim.config.settings import Settings
 from jaxsim.core.measures import Measure
 from jaxsim.errors import UserError
@@ -21,13 +23,12 @@ class Components(NamedTuple):
     calibration_model: Recommender
     cost: Any
     utility: Any
-    population: Any  # None for the groups of `--weights`
+    population: Bound | None  # None unless it is the user's
     measures: tuple[Measure, ...]
     settings: Settings  # A snapshot knows these by their id, so they must stay alive.
 
     @classmethod
     def of(cls, settings: Settings) -> "Components":
-        has_population = settings.population != Settings.population
         found = cls(
             registry.find_mechanism(settings.mechanism),
             registry.find_levers(settings),
@@ -36,7 +37,7 @@ class Components(NamedTuple):
             registry.find_calibration_model(settings),
             registry.find_function(settings, "cost"),
             registry.find_function(settings, "utility"),
-            registry.find_function(settings, "population") if has_population else None,
+            find_population(settings),
             registry.find_measures(settings),
             settings,
         )

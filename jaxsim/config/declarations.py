@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from jaxsim.config.settings import GENERAL, PRESETS
+from jaxsim.config.settings import GENERAL, PRESETS, USER_COLUMN_FLAGS
 from jaxsim.errors import UserError
 from jaxsim.setting import Scope, Setting
 from jaxsim.setting_types import COMPONENT, cast, suggest
@@ -35,8 +35,8 @@ def check_settings(scope: Scope, given: Mapping[str, Any]) -> dict[str, Any]:
             raise UserError(f"There is no setting '{name}' here.{suggest(name, declared)}")
         if value is not None:
             checked[name] = cast(name, declared[name].type, value)
-            if declared[name].implies_when(checked[name]):
-                implied.update(declared[name].implies)
+    for name in checked:
+        implied.update(_implied_by(name, declared[name], checked))
     preset = PRESETS.get(checked.get("preset", ""), {})
     return {name: value for name, value in preset.items() if name in declared} | implied | checked
 
@@ -45,8 +45,19 @@ def switched_off(checked: Mapping[str, Any]) -> dict[str, str]:
     """The given settings that need a switch which was turned off, each with that switch."""
     return {
         name: switch
-        for name, value in checked.items()
+        for name in checked
         if (declared := declaration(name)) and declared.type is not COMPONENT
-        for switch in declared.implies
-        if declared.implies_when(value) and checked.get(switch) is False
+        for switch in _implied_by(name, declared, checked)
+        if checked.get(switch) is False
     }
+
+
+def reads_private_columns(given: Mapping[str, Any]) -> bool:
+    """Whether the user table has a use besides profiles, so that giving one does not imply them."""
+    return any(given.get(name) for name in (*USER_COLUMN_FLAGS, "private_columns"))
+
+
+def _implied_by(name: str, declared: Setting, checked: Mapping[str, Any]) -> Mapping[str, Any]:
+    if name == "user_table" and reads_private_columns(checked):
+        return {}
+    return declared.implies if declared.implies_when(checked[name]) else {}

@@ -16,6 +16,7 @@ from jaxsim.config.identity import digest, identity_of
 from jaxsim.config.loading import Data, load_with
 from jaxsim.config.measure_names import check_names
 from jaxsim.config.menus import menu_for, segment_sizes
+from jaxsim.config.people import People, make_people
 from jaxsim.config.settings import Settings
 from jaxsim.config.snapshot import Snapshot
 from jaxsim.core.calibration import (
@@ -31,12 +32,11 @@ from jaxsim.core.params import Params
 from jaxsim.core.records import UserRecord
 from jaxsim.core.stacking import layout
 from jaxsim.errors import UserError, diverged
-from jaxsim.limits import MAX_GROUPS
 from jaxsim.mechanisms.menu import Menu, names_apart
 from jaxsim.programs import is_plug_in
 from jaxsim.recommenders.base import Recommender
 from jaxsim.users.offers import make_offers
-from jaxsim.users.population import Population, by_weights, draw, group_names
+from jaxsim.users.population import draw
 
 MIN_EPOCHS = 400
 EPOCHS_PER_OPTION = 12  # By then epsilon has halved four times.
@@ -60,8 +60,7 @@ class Experiment:
     holdout: Holdout
     uncalibrated: Params  # with λ = 0 for everyone
     calibration_model: Recommender
-    population: Population
-    group_names: tuple[str, ...]
+    people: People
     option_names: tuple[str, ...]  # empty unless the menu names its options
     custom_measures: tuple[Measure, ...]
     described_measures: dict[str, dict[str, str]]  # those, as results describe them
@@ -84,9 +83,8 @@ class Experiment:
         return CalibrationKey((self.events_key, layout(task)), digest(task))
 
     @property
-    def has_weights(self) -> bool:
-        """Whether the groups follow `--weights`, and not a population of the user's."""
-        return self.identity["population"] == Settings.population
+    def group_names(self) -> tuple[str, ...]:
+        return self.people.group_names
 
     def record_shapes(self) -> UserRecord:
         """The shapes of an epoch's record. Tracing them checks the levers and the measures."""
@@ -104,7 +102,7 @@ class Experiment:
             component._programs.check()
 
     def draw_population(self, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return draw(self.population, key_for(self.holdout.key, Purpose.GROUPS), gain)
+        return draw(self.people.population, key_for(self.holdout.key, Purpose.GROUPS), gain)
 
     def calibrate(self) -> Params:
         """Calibrates this run alone, on the device that its arrays are on."""
@@ -140,26 +138,17 @@ class Experiment:
 def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = None) -> Experiment:
     """Runs on the same `data` that share a `snapshot` get the same menus and components."""
     snapshot = snapshot or Snapshot()
+    if snapshot.once("infer", lambda: settings.infer) != settings.infer:
+        raise UserError("--infer cannot be swept, as it changes no run. Give it one attribute.")
     found = snapshot.once(id(settings), lambda: Components.of(settings))
     if found.population is not None:  # It gets each user's own gain.
         settings = dataclasses.replace(settings, privacy_scale="own")
     holdout = make_holdout(load_with(data, settings), settings)
-    histories, weights = holdout.histories, settings.weights
+    histories, people = holdout.histories, make_people(snapshot, holdout, found.population)
     menu, option_names = names_apart(menu_for(snapshot, found.mechanism, histories, settings))
     sizes, zeros = segment_sizes(menu, histories), np.zeros(histories.num_users, np.float32)
-
-    shares = settings.shares or (1.0,) * len(weights)
-    population: Population = functools.partial(by_weights, weights, shares, settings.privacy_scale)
-    group, _ = draw(population, key_for(holdout.key, Purpose.GROUPS), zeros)
-    indifferent = (np.array(weights)[group] == 0) & (settings.indifferent_users == "disclose")
-    names, digests = group_names(weights), {}
-    if found.population is not None:
-        population, digests["population_digest"] = plug_ins.fixed_population(
-            snapshot, found.population, histories.num_users
-        )
-        names, indifferent = group_names((1,) * MAX_GROUPS), zeros > 0
     cost = plug_ins.traced_cost(snapshot, found.cost, sizes)
-    offer = make_offers(menu.options, menu.valid, sizes, indifferent, cost)
+    offer = make_offers(menu.options, menu.valid, sizes, people.indifferent, cost)
     if not np.isfinite(offer.cost).all():
         raise UserError("The cost is not finite for some option. Guard each division in it.")
     params = Params(
@@ -169,10 +158,10 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
         sizes=sizes,
         offer=offer,
         evaluation=holdout.evaluation,
-        group=jax.device_put(group),
+        group=jax.device_put(people.group),
         gain=jax.device_put(zeros),
         privacy_lambda=jax.device_put(zeros),
-        indifferent=jax.device_put(indifferent),
+        indifferent=jax.device_put(people.indifferent),
         policy=registry.with_array_leaves(found.policy),
         recommender=plug_ins.traced_model(snapshot, found.recommender, holdout),
         levers=registry.with_array_leaves(found.levers),
@@ -184,13 +173,12 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
     params = plug_ins.traced_users(snapshot, params)
     calibration_model = plug_ins.traced_model(snapshot, found.calibration_model, holdout)
     measures = tuple(plug_ins.traced_measure(snapshot, one, params) for one in found.measures)
-    digests |= plug_ins.digests(snapshot, params, calibration_model)
+    digests = people.identity | plug_ins.digests(snapshot, params, calibration_model)
     return Experiment(
         holdout=holdout,
         uncalibrated=params,
         calibration_model=calibration_model,
-        population=population,
-        group_names=names,
+        people=people,
         option_names=option_names,
         custom_measures=measures,
         described_measures={m.name: plug_ins.described(snapshot, m, params) for m in measures},

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxsim.config.private_columns import check_inferable
 from jaxsim.config.registry import with_array_leaves
 from jaxsim.config.settings import CUT_BY, Settings
 from jaxsim.core.keys import Purpose, key_for
@@ -67,12 +68,21 @@ def make_holdout(log: Log, settings: Settings) -> Holdout:
     counts = settings.reward_items, settings.audit_items
     roles = int(np.count_nonzero(counts))
     histories, held_out, delays = split_log(log, sum(counts), roles, settings.split, settings.gap)
+    if settings.infer:
+        check_inferable(histories, settings.infer)
     seen_filter, negatives, notes = settings.seen_filter, settings.eval_negatives, []
     if log.reading.get("guessed"):
         taken = columns_taken(log.reading["columns"])
         notes.append(f"The log has no header, and was read as {taken}.")
     if unwanted := sum(log.reading.get("dropped", {}).values()):
         notes.append(f"Rows of the log that --where dropped: {unwanted:,}.")
+    if unlike := log.reading.get("unlike_duplicates"):
+        notes.append(
+            "Rows dropped for repeating an earlier row's user, item and time, although they differ "
+            f"from it in --event_columns: {unlike:,}."
+        )
+    if settings.user_table and not settings.profiles:
+        notes.append("Users disclose nothing from --user_table. With --profiles they could.")
     if dropped := log.num_users - histories.num_users:
         notes.append(
             f"Users dropped for having no history, or too few events after it: {dropped:,}."

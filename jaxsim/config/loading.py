@@ -5,12 +5,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from jaxsim.config.declarations import check_settings, switched_off
-from jaxsim.config.settings import Settings
+from jaxsim.config.declarations import check_settings, reads_private_columns, switched_off
+from jaxsim.config.private_columns import check_log
+from jaxsim.config.settings import USER_COLUMN_FLAGS, Settings
 from jaxsim.data import prepared
-from jaxsim.data.log import Log
+from jaxsim.data.log import Log, Rows
 from jaxsim.data.prepare import prepare, sample_users
-from jaxsim.data.sources import Source, read_events, with_categories, with_profile
+from jaxsim.data.sources import Source, read_events, with_categories
 from jaxsim.errors import UserError
 from jaxsim.setting import Scope
 from jaxsim.setting_types import as_text
@@ -37,6 +38,8 @@ def load(
         if hasattr(settings.get(name), "__arrow_c_stream__")
     }
     implied = {SIDE_TABLES[name]: True for name in frames}
+    if reads_private_columns(settings):
+        implied.pop("profiles", None)
     chosen = settings_for(data, Scope.DATA, implied | settings)
     if frames and _prepared_with(data) is not None:
         raise UserError("This log is already prepared. Give its tables where it is first loaded.")
@@ -58,7 +61,7 @@ def source_name(data: Data) -> str | None:
 def settings_for(data: Data, scope: Scope, given: Mapping[str, Any]) -> Settings:
     """The checked settings. A prepared log fixes those that it was prepared with.
 
-    Only `max_users` may still be lowered.
+    Only `max_users` may still be lowered, and another of the users' columns may be named.
     """
     checked, fixed = check_settings(scope, given), dict(_prepared_with(data) or {})
     if idle := switched_off(checked):
@@ -66,6 +69,8 @@ def settings_for(data: Data, scope: Scope, given: Mapping[str, Any]) -> Settings
         raise UserError(f"--{name} has no effect with --{switch}=false. Leave out one of them.")
     if checked.get("max_users", 0) and checked["max_users"] < (fixed.get("max_users") or 2**31):
         fixed.pop("max_users", None)
+    for name in checked.keys() & USER_COLUMN_FLAGS:
+        fixed.pop(name, None)
     for name, value in fixed.items():
         if checked.get(name, value) != value:
             had = f"no {name}" if value is None else f"{name}={as_text(value)}"
@@ -83,6 +88,7 @@ def load_with(data: Data, settings: Settings, frames: Mapping[str, Any] | None =
         log = prepared.read_log(data, header)
     else:
         log = _prepare(data, settings, frames or {})
+    check_log(log, settings)
     if settings.max_users is not None and settings.max_users < log.num_users:
         log = sample_users(log, settings.max_users)
     prepared_with = settings.of_log()
@@ -90,7 +96,8 @@ def load_with(data: Data, settings: Settings, frames: Mapping[str, Any] | None =
 
 
 def _prepare(source: Source, settings: Settings, frames: Mapping[str, Any]) -> Log:
-    rows = read_events(source, **{name: getattr(settings, name) for name in HINTS})
+    hints = {name: getattr(settings, name) for name in (*HINTS, "event_columns")}
+    rows = read_events(source, **hints)
     users, items = (frames.get(name, getattr(settings, name)) for name in SIDE_TABLES)
     if "columns" not in rows.reading:
         # A column may still be meant for the user or item table.
@@ -98,9 +105,9 @@ def _prepare(source: Source, settings: Settings, frames: Mapping[str, Any]) -> L
         given = (name for name in (*HINTS, *tables) if getattr(settings, name))
         if idle := [name for name in given if tables.get(name) is None]:
             raise UserError(f"--{idle[0]} needs a table, and these events come from none.")
-    if settings.profiles:
-        rows = with_profile(rows, source, users, settings.user_column, settings.profile_columns)
-    else:
+    if settings.profiles or settings.user_columns:
+        rows = _with_attributes(rows, source, users, settings)
+    if not settings.profiles:
         rows = dataclasses.replace(rows, profile={})
     if settings.categories:
         rows = with_categories(rows, source, items, settings.item_column, settings.category_column)
@@ -112,6 +119,19 @@ def _prepare(source: Source, settings: Settings, frames: Mapping[str, Any]) -> L
         min_item_events=settings.min_item_events,
         ties=settings.ties,
     )
+
+
+def _with_attributes(rows: Rows, source: Source, users: Any, settings: Settings) -> Rows:
+    from jaxsim.data.attributes import UserTable, with_profile, with_user_columns  # and pyarrow
+
+    table = UserTable(users, source, settings.user_column)
+    if settings.user_columns:
+        rows = with_user_columns(rows, table, settings.user_columns)
+    if not settings.profiles:
+        return rows
+    # The attribute of `--infer` is not left out on that account, which would change the results.
+    private = list(dataclasses.replace(settings, infer=None).user_columns)
+    return with_profile(rows, table, settings.profile_columns, private)
 
 
 def _prepared_with(data: Data) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Keeps a lever's metrics and a user's measures from taking a name that results already use."""
+"""Keeps levers' metrics, a user's measures and groups from taking a name that results use."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ OTHER_KEYS = set(
 )
 # Levers report their payments under the built-in measure's name.
 OPEN_TO_LEVERS = {"payments"}
+OF_A_GROUP = ("users", "weight", "regret")  # what a summary says of a group, beside its measures
 
 
 def check_names(metrics: Sequence[str], custom: Sequence[Measure], groups: Sequence[str]) -> None:
@@ -22,7 +23,7 @@ def check_names(metrics: Sequence[str], custom: Sequence[Measure], groups: Seque
     named = [("A lever's metric", name) for name in metrics if name not in OPEN_TO_LEVERS]
     named += [("A measure", measure.name) for measure in custom]
     measures = [*BUILT_IN, *(name for _, name in named)]
-    taken |= {f"{group}_{measure}" for group in groups for measure in measures}
+    taken |= _columns_by_group(groups, measures)
     for what, name in named:
         if name in taken or not name.isidentifier():
             raise UserError(f"{what} cannot be called {name!r}. Give it another word.")
@@ -30,3 +31,17 @@ def check_names(metrics: Sequence[str], custom: Sequence[Measure], groups: Seque
     headings = [*metrics, *(measure.heading for measure in (*BUILT_IN.values(), *custom))]
     if repeated := [one.heading for one in custom if headings.count(one.heading) > 1]:
         raise UserError(f"Two measures have the label {repeated[0]!r}. Give yours another.")
+
+
+def _columns_by_group(groups: Sequence[str], measures: Sequence[str]) -> set[str]:
+    """Every `GROUP_measure`. A group named audit, say, would overwrite `audit_ndcg`."""
+    columns: set[str] = set()
+    for group in groups:
+        its = {f"{group}_{name}" for name in (*measures, *OF_A_GROUP)}
+        if clashes := its & (columns | OTHER_KEYS | BUILT_IN.keys()):
+            raise UserError(
+                f"A group cannot be called {group!r}, as results have another column "
+                f"{min(clashes)!r}. Rename it in the user table."
+            )
+        columns |= its
+    return columns

@@ -15,6 +15,7 @@ from jaxsim.setting import Scope, setting, settings_declared_by
 from jaxsim.setting_types import (
     COMPONENT,
     MEASURES,
+    NAME,
     NAMES,
     PATH,
     PER_GROUP,
@@ -23,6 +24,7 @@ from jaxsim.setting_types import (
     TEXT,
     SettingType,
     one_of,
+    real,
     whole,
 )
 
@@ -36,6 +38,16 @@ PAPER = {
 PRESETS = {"paper": PAPER, "paper_yelp": PAPER | {"eval_negatives": 1000, "max_users": 8338}}
 RECIPES = ("fast", "paper")
 CUT_BY = ("reward_items", "audit_items", "split", "gap")  # the settings that decide the histories
+# Each of these names one column of the user table, which is read without `--profiles`.
+USER_COLUMN_FLAGS = ("weight_column", "group_column", "infer")
+DRAWN_BY = ("weights", "shares")
+OF_USERS = (*DRAWN_BY, "weight_column", "group_column", "weights_from", "weight_factor")
+# What each of these settings decides, and the others that it therefore leaves without effect.
+REPLACES = {
+    "population": ("the groups", OF_USERS),
+    "weight_column": ("each user's w", (*DRAWN_BY, "weights_from")),
+    "weights_from": ("each user's w", DRAWN_BY),
+}
 # The roles of a setting that acts only through other settings, or the hash of the data or menu.
 ONLY_RECORDED: dict[str, Any] = {"identifies": False, "recorded": True}
 
@@ -96,6 +108,13 @@ class Settings:
         "'label=1,event!=view,rating>=4'.",
         **ONLY_RECORDED,
     )
+    event_columns: tuple[str, ...] | None = _of_log(
+        None,
+        NAMES,
+        "Other columns of the log to keep for a mechanism, such as rating. "
+        "NAME:text keeps even numbers as text.",
+        **ONLY_RECORDED,
+    )
     min_user_events: int = _of_log(41, whole(0), "Drop users with fewer events.")
     min_item_events: int = _of_log(6, whole(0), "Drop items with fewer events.")
     max_users: int | None = _of_log(
@@ -112,7 +131,8 @@ class Settings:
     user_table: str | None = _of_log(
         None,
         PATH,
-        "A table of attributes, with a row a user. By default the log's own. Implies --profiles.",
+        "A table of attributes, with a row a user. By default the log's own. Implies --profiles, "
+        "unless --weight_column, --group_column, --infer or --private_columns reads it.",
         implies={"profiles": True},
         **ONLY_RECORDED,
     )
@@ -121,6 +141,25 @@ class Settings:
         NAMES,
         "The attributes to use. By default all. Implies --profiles.",
         implies={"profiles": True},
+    )
+    weight_column: str | None = _of_log(
+        None, NAME, "The column of the user table that has each user's w.", **ONLY_RECORDED
+    )
+    group_column: str | None = _of_log(
+        None, NAME, "The column of the user table that names each user's group.", **ONLY_RECORDED
+    )
+    infer: str | None = _of_log(
+        None,
+        NAME,
+        "Measure how well the platform can infer this attribute of the user table from what users "
+        "disclose. It changes no result.",
+        identifies=False,
+    )
+    private_columns: tuple[str, ...] | None = _of_log(
+        None,
+        NAMES,
+        "Columns of the user table to keep, for your --population, and not to give a recommender.",
+        **ONLY_RECORDED,
     )
     categories: bool = _of_log(
         False, SWITCH, "Read items' categories, for a mechanism.", **ONLY_RECORDED
@@ -230,6 +269,15 @@ class Settings:
     shares: tuple[float, ...] | None = setting(
         None, PER_GROUP, "The groups' relative sizes. By default equal."
     )
+    weights_from: str | None = setting(
+        None,
+        PATH,
+        "Draw each user's w from the appetites of a Rasch fit: the --out of jaxsim rasch.",
+        **ONLY_RECORDED,
+    )
+    weight_factor: float = setting(
+        1.0, real(0, 1e6), "Multiplies every user's w, wherever it comes from.", if_absent=1.0
+    )
     privacy_scale: str = setting(
         "common",
         one_of(("common", "own")),
@@ -266,8 +314,10 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        if self.population != "groups" and (self.shares or self.weights != Settings.weights):
-            raise UserError("Your --population sets the groups. Leave out --weights and --shares.")
+        given = {n for n in (*REPLACES, *OF_USERS) if getattr(self, n) != getattr(Settings, n)}
+        for name, (what, replaced) in REPLACES.items():
+            if name in given and (idle := [f"--{one}" for one in replaced if one in given]):
+                raise UserError(f"Your --{name} sets {what}. Leave out {' and '.join(idle)}.")
         shares = self.shares
         if shares is not None and (len(shares) != len(self.weights) or math.fsum(shares) == 0):
             raise UserError(
@@ -285,6 +335,20 @@ class Settings:
         """The settings that a log is prepared with."""
         names = (name for name, declared in GENERAL.items() if declared.scope == Scope.LOG)
         return {name: getattr(self, name) for name in names}
+
+    def of_histories(self) -> tuple[Any, ...]:
+        """Runs on one source that agree in this have the same histories."""
+        return repr(self.of_log()), *(getattr(self, name) for name in CUT_BY)
+
+    @property
+    def has_measured_weights(self) -> bool:
+        return bool(self.weight_column or self.weights_from)
+
+    @property
+    def user_columns(self) -> dict[str, str]:
+        """The names that `Log.user_columns` must have, each with a flag that asks for it."""
+        named = {getattr(self, flag): flag for flag in USER_COLUMN_FLAGS if getattr(self, flag)}
+        return dict.fromkeys(self.private_columns or (), "private_columns") | named
 
 
 GENERAL = settings_declared_by(Settings)

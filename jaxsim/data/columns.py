@@ -49,6 +49,7 @@ class Hints:
     time_format: str | None = None
     in_order: bool = False
     where: str | None = None
+    event_columns: Sequence[str] | None = None
 
     def flag(self, role: str) -> str | None:
         return getattr(self, f"{role}_column")
@@ -83,6 +84,20 @@ def flagged(table: Table, role: str, flag: str) -> int:
     if flag.isdecimal() and 1 <= int(flag) <= len(table.fields):
         return int(flag) - 1
     raise UserError(f"{table.name} has no --{role}_column={flag}. {listing(table)}")
+
+
+def place_of(table: Table, roles: Places, name: str, flag: str) -> int:
+    """Returns the place of a column that `flag` gives by its name, its number or its role."""
+    if len(found := named(table.fields, "", name)) == 1:
+        return found[0]
+    if not found and name.isdecimal() and 1 <= int(name) <= len(table.fields):
+        return int(name) - 1
+    if not found and name in roles:
+        return roles[name]
+    raise UserError(
+        f"{table.name} has {'two columns' if found else 'no column'} {name!r} for {flag}. "
+        f"{listing(table)} Give a column's name, or its number from 1."
+    )
 
 
 def only(table: Table, role: str, found: Sequence[int], or_else: str = "") -> int:

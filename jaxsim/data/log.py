@@ -3,11 +3,31 @@
 import dataclasses
 import hashlib
 import json
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from jaxsim.errors import UserError
+
+AS_TEXT = ":text"  # After a name in `--event_columns`, it keeps even numbers as text.
 Profile = dict[str, np.ndarray]  # attribute -> object[U] of str: each user's value, or "" if none
+ByEvent = dict[str, np.ndarray]  # name -> float64[N] with NaN for a gap, or object[N] with ""
+ByName = TypeVar("ByName", bound=dict[str, np.ndarray])
+
+
+class EventColumns(dict[str, np.ndarray]):
+    """Columns by their names in lower case. Asking for one that is absent says how to get it."""
+
+    flag: ClassVar[str] = "--event_columns"
+
+    def __missing__(self, name: str) -> np.ndarray:
+        if name.lower() in self:
+            return self[name.lower()]
+        raise UserError(f"The log has kept no column {name!r}. Load it with {self.flag}={name}.")
+
+
+class UserColumns(EventColumns):
+    flag = "--private_columns"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,13 +43,17 @@ class Rows:
     categories: np.ndarray | None = None  # object[I] of tuples of str
     per_second: int | None = 1  # units of `time` in a second, or None if times only give an order
     reading: dict[str, Any] = dataclasses.field(default_factory=dict)  # how a table was understood
+    columns: ByEvent = dataclasses.field(default_factory=dict)
+    user_columns: Profile = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
 class Log:
     """A prepared log: the events that passed the filter, by user and from oldest to newest.
 
-    User u's events are at positions `offset[u]` to `offset[u + 1] - 1`.
+    User u's events are at positions `offset[u]` to `offset[u + 1] - 1`. `columns` has those of
+    `--event_columns`: floats with NaN for a gap, or text with "". `user_columns` has, as text, the
+    attributes that are read for a population or for `--infer`, which no recommender gets.
     """
 
     item: np.ndarray  # int32[N]: each event's item, as an index into `item_ids`
@@ -43,6 +67,8 @@ class Log:
     reading: dict[str, Any] = dataclasses.field(default_factory=dict)  # how the source was read
     prepared_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the data settings
     source: str | None = None  # the value of `--data` that names this log's source
+    columns: ByEvent = dataclasses.field(default_factory=EventColumns)  # name -> [N], as kept
+    user_columns: Profile = dataclasses.field(default_factory=UserColumns)  # name -> object[U]
 
     @property
     def num_users(self) -> int:
@@ -106,9 +132,9 @@ def columns_taken(labels: dict[str, str]) -> str:
     return ", ".join(f"{role}: {label}" for role, label in labels.items())
 
 
-def profile_rows(profile: Profile, users: np.ndarray) -> Profile:
-    """Returns the profiles of `users`, which are indices or a mask."""
-    return {attribute: column[users] for attribute, column in profile.items()}
+def rows_of(columns: ByName, rows: np.ndarray) -> ByName:
+    """Returns a copy of these `rows` of each column. They are indices or a mask."""
+    return type(columns)({name: column[rows] for name, column in columns.items()})
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from jaxsim.data.log import Log, Rows, columns_taken, offsets, profile_rows
+from jaxsim.data.log import EventColumns, Log, Rows, UserColumns, columns_taken, offsets, rows_of
 from jaxsim.data.ordering import hash_ids, ordered
 from jaxsim.errors import UserError
 
@@ -37,6 +37,8 @@ def prepare(rows: Rows, *, min_user_events: int, min_item_events: int, ties: str
 
     time = rows.time[order[kept]]
     reading = rows.reading | {"read": read, "duplicates": len(rows.user) - len(order)}
+    if rows.columns and reading["duplicates"]:
+        reading["unlike_duplicates"] = _unlike_duplicates(rows, order)
     log = Log(
         item=item[kept],
         time=time / rows.per_second if (rows.per_second or 1) > 1 else time,
@@ -46,6 +48,8 @@ def prepare(rows: Rows, *, min_user_events: int, min_item_events: int, ties: str
         profile=rows.profile,
         categories=rows.categories,
         dated=rows.per_second is not None,
+        columns=EventColumns({name: column[order[kept]] for name, column in rows.columns.items()}),
+        user_columns=UserColumns(rows.user_columns),
     )
     del order, item, time
     log = _with_users(log, np.flatnonzero(kept_lengths))
@@ -55,6 +59,16 @@ def prepare(rows: Rows, *, min_user_events: int, min_item_events: int, ties: str
 def sample_users(log: Log, count: int) -> Log:
     """Keeps `count` users, picked by a hash of their ids so that samples are nested."""
     return _with_users(log, np.argsort(hash_ids(log.user_ids, b"user"))[:count])
+
+
+def _unlike_duplicates(rows: Rows, order: np.ndarray) -> int:
+    """Counts the distinct rows that `order` drops although they differ in a kept column."""
+    is_kept = np.zeros(len(rows.user), bool)
+    is_kept[order] = True
+    among = np.isin(rows.user, rows.user[~is_kept]) & np.isin(rows.time, rows.time[~is_kept])
+    columns = rows.user, rows.item, rows.time, *rows.columns.values()
+    cells = [np.unique(column[among], return_inverse=True)[1] for column in columns]
+    return len(np.unique(np.stack(cells, axis=1), axis=0)) - _nonzero(is_kept[among])
 
 
 def _filter(
@@ -96,7 +110,9 @@ def _with_users(log: Log, users: np.ndarray) -> Log:
         offset=offset,
         user_ids=log.user_ids[users],
         item_ids=log.item_ids[items],
-        profile=profile_rows(log.profile, users),
+        profile=rows_of(log.profile, users),
+        columns=rows_of(log.columns, events),
+        user_columns=rows_of(log.user_columns, users),
         categories=None if log.categories is None else log.categories[items],
     )
 

@@ -1,7 +1,7 @@
 """Reads users' profiles from a table of users, and items' categories from a table of items."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,16 @@ MOVIELENS = {
 CATEGORY_NAMES = ("category", "categories", "genre", "genres", "class")
 NO_CATEGORY = ("", "(no genres listed)")
 
+# From the names of a table's attributes to those that are wanted, each under the key that it gets.
+Chooser = Callable[[list[str]], dict[str, str]]
 
-def read_profile(
-    source: Any, pick: files.Picker, ids: np.ndarray, flag: str | None, wanted: Sequence[str] | None
+
+def read_attributes(
+    source: Any, pick: files.Picker, ids: np.ndarray, flag: str | None, choose: Chooser
 ) -> Profile:
-    """Reads the attributes of the users `ids`. A user whom the table does not list gets none.
+    """Reads attributes of the users `ids`. A user whom the table does not list gets none.
 
-    `flag` is the value of `--user_column`. `wanted` names the attributes to read, by default all.
+    `flag` is the value of `--user_column`.
     """
     with open_table(source, pick, lambda f: bool(_id_places(f, "user", flag)), MOVIELENS) as table:
         key = _id_place(table, "user", flag, "user,age,city")
@@ -45,15 +48,8 @@ def read_profile(
         places = {table.fields[at].strip().lower().split(":token")[0]: at for at in others}
         if len(places) < len(others) or "user" in places:
             raise UserError(f"{table.name}: two columns have one name. Rename one.")
-        if unknown := set(wanted or ()) - set(places):
-            raise no_attribute(min(unknown), list(places))
-        return _by_id(table, "user", key, {name: places[name] for name in wanted or places}, ids)
-
-
-def no_attribute(name: str, known: Sequence[str]) -> UserError:
-    return UserError(
-        f"The profiles have no '{name}'. Set --profile_columns to some of {'/'.join(known)}."
-    )
+        chosen = {wanted: places[name] for wanted, name in choose(list(places)).items()}
+        return _by_id(table, "user", key, chosen, ids)
 
 
 def read_categories(

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from jaxsim.data import movielens
-from jaxsim.data.log import Rows
+from jaxsim.data.log import AS_TEXT, Rows
 from jaxsim.data.synthetic import synthetic
 from jaxsim.data.tables import files
 from jaxsim.errors import UserError
@@ -45,13 +45,12 @@ FILES = {
 MOVIELENS = {"u.data": "\t", "ratings.dat": "::"}  # its files of events, and their delimiters
 MOVIELENS_COLUMNS = ("user", "item", "rating", "time")
 ARCHIVES = "*.tar *.tgz *.tar.*"
-MAX_ATTRIBUTES = 64
 
 
 def read_events(source: Source, **hints: Any) -> Rows:
     """Reads all the events of `source`. `hints` are the fields of `columns.Hints`."""
     if isinstance(located := _locate(source), Rows):
-        return located
+        return _with_only(located, hints.get("event_columns") or ())
     import pyarrow
 
     from jaxsim.data.columns import Hints
@@ -68,26 +67,18 @@ def read_events(source: Source, **hints: Any) -> Rows:
     return dataclasses.replace(rows, reading=rows.reading | {"guessed": guessed})
 
 
-def with_profile(
-    rows: Rows, source: Source, table: Any, flag: str | None, columns: Sequence[str] | None
-) -> Rows:
-    """Adds users' attributes to `rows`: those in `table`, or else those that come with `source`."""
-    from jaxsim.data.side_tables import no_attribute, read_profile
-
-    profile = rows.profile
-    if table is not None or not profile:
-        found = _side_table("--user_table", table, source)
-        profile = read_profile(*found, rows.user_ids, flag, columns)
-    profile = {name: column for name, column in profile.items() if (column != "").any()}
-    if unknown := set(columns or ()) - set(profile):
-        raise no_attribute(min(unknown), list(profile))
-    chosen = sorted(set(columns or profile))  # so that the order of columns changes nothing
-    if not 1 <= len(chosen) <= MAX_ATTRIBUTES:
-        raise UserError(
-            f"The profiles have {len(chosen)} attributes, and need 1 to {MAX_ATTRIBUTES}. "
-            "Give another --user_table, or pick some with --profile_columns."
-        )
-    return dataclasses.replace(rows, profile={name: profile[name] for name in chosen})
+def _with_only(rows: Rows, wanted: Sequence[str]) -> Rows:
+    """Keeps the `wanted` columns of rows that were made in memory, typed as a table's would be."""
+    columns = {}
+    for given in wanted:
+        if (column := rows.columns.get(name := given.removesuffix(AS_TEXT))) is None:
+            raise UserError(
+                f"These events have no column {name!r} for --event_columns. "
+                f"They have {', '.join(rows.columns) or 'none'}."
+            )
+        is_text = given != name or column.dtype.kind not in "biuf"
+        columns[name] = column.astype(str).astype(object) if is_text else column.astype(float)
+    return dataclasses.replace(rows, columns=columns)
 
 
 def with_categories(
@@ -98,7 +89,7 @@ def with_categories(
         return rows
     from jaxsim.data.side_tables import read_categories
 
-    found = _side_table("--item_table", table, source)
+    found = side_table("--item_table", table, source)
     categories = read_categories(*found, rows.item_ids, flag, column)
     return dataclasses.replace(rows, categories=categories)
 
@@ -133,7 +124,7 @@ def pick(flag: str, container: Path, names: list[str]) -> str:
     )
 
 
-def _side_table(flag: str, table: Any, source: Source) -> tuple[Any, files.Picker]:
+def side_table(flag: str, table: Any, source: Source) -> tuple[Any, files.Picker]:
     """Returns where a user or item table is: at `table`, or else beside the events."""
     if table is None:
         if not isinstance(located := _locate(source), Path):

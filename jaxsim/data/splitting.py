@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxsim.data.log import Log, offsets, profile_rows
+from jaxsim.data.log import Log, offsets, rows_of
 from jaxsim.errors import UserError
 
 IDLE_SECONDS = 30 * 60  # A visit ends after this long without an event.
@@ -43,7 +43,9 @@ def split_log(log: Log, count: int, least: int, split: str = "last", gap: int = 
         time=log.time[in_history],
         offset=offsets(history[kept]),
         user_ids=log.user_ids[kept],
-        profile=profile_rows(log.profile, kept),
+        profile=rows_of(log.profile, kept),
+        columns=rows_of(log.columns, in_history),
+        user_columns=rows_of(log.user_columns, kept),
     )
     ends = (log.offset[:-1] + history)[kept, None]
     is_held = np.arange(count) < held[kept, None]

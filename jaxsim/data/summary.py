@@ -38,12 +38,22 @@ def describe(log: Log) -> dict[str, Any]:
             "equal_times": np.count_nonzero(same[1:] | same[:-1]) / log.num_events,
             "repeats": log.repeat_share(),
             "attributes": {name: len(set(column) - {""}) for name, column in log.profile.items()},
+            "event_columns": {name: _about(column) for name, column in log.columns.items()},
+            "user_columns": {name: _about(column) for name, column in log.user_columns.items()},
             "users_with_profile": int(log.has_attribute.any(axis=1).sum()),
             "categories": dict(categories.most_common()),
             "items_with_category": sum(map(bool, [] if log.categories is None else log.categories)),
             "fingerprint": log.fingerprint(),
         }
     )
+
+
+def _about(column: np.ndarray) -> dict[str, Any]:
+    is_text = column.dtype == object
+    filled = column[column != "" if is_text else ~np.isnan(column)]
+    values = len(set(filled) if is_text else np.unique(filled))
+    kind = "text" if is_text else "numbers"
+    return {"kind": kind, "values": values, "gaps": len(column) - len(filled)}
 
 
 def _shown(time: float, dated: bool) -> str | float:

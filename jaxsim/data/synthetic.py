@@ -19,7 +19,7 @@ def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: in
     """Generates random events.
 
     Each event either follows on from the user's previous item, or is a fresh pick from one of the
-    user's favourite genres.
+    user's favourite genres. It has a `rating` from 1 to 5.
 
     Args:
         users: the number of users.
@@ -70,7 +70,12 @@ def synthetic(users: int = 300, items: int = 600, events: int = 24_000, seed: in
     }
     genre_of_item = _ids("g", np.arange(items) * genres // items)
     categories = np.fromiter(zip(genre_of_item), object)
-    return Rows(user, item, time, _ids("u", np.arange(users)), item_ids, profile, categories)
+    # An item's quality, give or take a star. A new draw goes last, so that no earlier one changes.
+    rating = random.randint(2, 5, items, np.int8)[item] + random.randint(-1, 2, events, np.int8)
+    user_ids = _ids("u", np.arange(users))
+    return Rows(
+        user, item, time, user_ids, item_ids, profile, categories, columns={"rating": rating}
+    )
 
 
 def _ids(prefix: str, numbers: np.ndarray) -> np.ndarray:

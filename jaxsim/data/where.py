@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from jaxsim.data import columns, conditions, dates
 from jaxsim.data.conditions import Condition
+from jaxsim.data.numbers import plain_numbers
 from jaxsim.data.tables.table import Block, Places, Table, as_text
 from jaxsim.data.times import Times
 from jaxsim.errors import UserError
@@ -28,7 +29,10 @@ class Where:
     def __init__(self, table: Table, roles: Places, hints: columns.Hints) -> None:
         self._table, self._roles, self._time_format = table, roles, hints.time_format
         parsed = [] if hints.where is None else conditions.parse(hints.where)
-        self._places = {condition: self._place(condition.column) for condition in parsed}
+        self._places = {
+            condition: columns.place_of(table, roles, condition.column, "--where")
+            for condition in parsed
+        }
         self.dropped = {condition.text: 0 for condition in parsed}
         self._last_dropped = ""
 
@@ -43,7 +47,8 @@ class Where:
     def flag_with(self, place: int, test: str) -> str:
         """Returns the flag, as it is typed in a shell, with one more condition on this column."""
         name = re.sub(r":(token|float)$", "", self._table.fields[place])
-        is_plain = re.fullmatch(r"[\w .-]+", name) and self._named(name) == [place]
+        is_unique = columns.named(self._table.fields, "", name) == [place]
+        is_plain = re.fullmatch(r"[\w .-]+", name) and is_unique
         added = f"{name if is_plain else place + 1}{test}"
         return "--where=" + shlex.quote(",".join([added, *self.dropped]))
 
@@ -65,21 +70,6 @@ class Where:
         return UserError(
             f"--where keeps none of the {sum(self.dropped.values()):,} rows of {self._table.name}. "
             f"For example, {self._last_dropped}. Change the conditions."
-        )
-
-    def _named(self, name: str) -> list[int]:
-        return columns.named(self._table.fields, "", name) if name else []
-
-    def _place(self, name: str) -> int:
-        if len(found := self._named(name)) == 1:
-            return found[0]
-        if not found and name.isdecimal() and 1 <= int(name) <= len(self._table.fields):
-            return int(name) - 1
-        if not found and name in self._roles:
-            return self._roles[name]
-        raise UserError(
-            f"{self._table.name} has {'two columns' if found else 'no column'} {name!r} for "
-            f"--where. {columns.listing(self._table)} Give a column's name, or its number from 1."
         )
 
     def _meets(self, condition: Condition, at: int, block: Block, values: pa.Array) -> np.ndarray:
@@ -107,10 +97,8 @@ class Where:
             return whole.to_numpy()
         # Ratings and the like have few distinct values, and each is looked at only once.
         encoded = values.dictionary_encode()
-        # A comma before exactly three digits may mark thousands, and so is not taken for a point.
-        text = pc.replace_substring_regex(encoded.dictionary, r",(\d{1,2}|\d{4,})$", r".\1")
-        readable = pc.match_substring_regex(text, f"^{conditions.NUMBER}$")
-        if (row := pc.index(readable.take(encoded.indices), False).as_py()) >= 0:
+        numbers = plain_numbers(encoded.dictionary)[encoded.indices.to_numpy()]
+        if np.isnan(numbers[row := int(np.isnan(numbers).argmax())]):
             value = values[row].as_py()[:60]
             raise block.error(
                 row,
@@ -118,7 +106,7 @@ class Where:
                 "cannot compare it with one. Compare dates with a date, such as 2024-01-25, or "
                 f"drop such rows first: {self.flag_with(place, unlike(value))}",
             )
-        return text.cast(pa.float64()).take(encoded.indices).to_numpy()
+        return numbers
 
     def _seconds(self, block: Block, place: int, condition: Condition) -> np.ndarray:
         label, is_time = self._table.label(place), place == self._roles.get("time")

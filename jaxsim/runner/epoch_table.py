@@ -3,12 +3,18 @@
 import csv
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+
+from jaxsim.pages.table import FORMULA_STARTS
 
 EpochTable = dict[str, np.ndarray]  # NaN where a measure was not yet, or no longer, asked for
 
 WHOLE_NUMBERS = ("epoch", "passes")
+# A column's name starts with its group's, which is the user's text. This mark before it keeps a
+# spreadsheet from running it as a formula.
+TEXT_MARK = "'"
 
 
 def length(table: EpochTable) -> int:
@@ -28,7 +34,7 @@ def as_csv(table: EpochTable, first_row: int = 0) -> bytes:
     """The rows from `first_row` on, with the header before row 0. NaN is an empty cell."""
     rows = zip(*(column[first_row:].tolist() for column in table.values()), strict=True)
     body = "".join(",".join(map(repr, row)) + "\n" for row in rows).replace("nan", "")
-    return (body if first_row else ",".join(table) + "\n" + body).encode()
+    return (body if first_row else _header(table) + body).encode()
 
 
 def from_csv(content: bytes) -> EpochTable:
@@ -38,6 +44,14 @@ def from_csv(content: bytes) -> EpochTable:
         return {}
     columns = np.array([[cell or "nan" for cell in row] for row in rows], float).T.copy()
     return {
-        name: column.astype(int) if name in WHOLE_NUMBERS else column
+        name.removeprefix(TEXT_MARK): column.astype(int) if name in WHOLE_NUMBERS else column
         for name, column in zip(header, columns, strict=True)
     }
+
+
+def _header(table: EpochTable) -> str:
+    names = (TEXT_MARK * name.startswith((*FORMULA_STARTS, TEXT_MARK)) + name for name in table)
+    # Some spreadsheets cut at a semicolon too, and would see a new cell after it.
+    quoting: Any = csv.QUOTE_ALL if ";" in "".join(table) else csv.QUOTE_MINIMAL
+    csv.writer(line := io.StringIO(), lineterminator="\n", quoting=quoting).writerow(names)
+    return line.getvalue()

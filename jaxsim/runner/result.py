@@ -15,6 +15,7 @@ from jaxsim.pages.drawing import warning_on_failure
 from jaxsim.pages.pictures import png
 from jaxsim.runner.epoch_table import EpochTable, length
 from jaxsim.runner.folder import PLOT, SUMMARY, USERS, RunFolder
+from jaxsim.runner.group_weight import mean_weight
 from jaxsim.runner.plot import plot_epochs
 from jaxsim.users.population import is_clearly_positive
 
@@ -86,6 +87,14 @@ def make_result(
         "greedy": recent.greedy[-1],
         **{name: column for name, column in by_user.items() if name not in weighted},
     }
+    settings = experiment.holdout.settings
+    if settings.has_measured_weights or settings.group_column:  # Else a group tells its users' w.
+        users["weight"] = experiment.people.weight
+    if settings.group_column and not settings.has_measured_weights:
+        summary["notes"].append(
+            "--weights are dealt out at random, whatever a user's group, and a group's w is its "
+            "mean. --weight_column gives each user their own."
+        )
     return Result(summary, epochs, users)
 
 
@@ -122,10 +131,10 @@ def _about_lambda(experiment: Experiment, gain: np.ndarray, notes: list[str]) ->
 
 
 def _weight(experiment: Experiment, params: Params, group: int) -> float:
-    """The group's w. For a population of the user's, the w that would give the same mean λ."""
-    if experiment.has_weights:
-        return experiment.holdout.settings.weights[group]
+    """The group's mean w. For a population of the user's, the w that gives the same mean λ."""
     members = params.group == group
+    if experiment.people.weight is not None:
+        return mean_weight(experiment.people.weight[members])
     gain = np.maximum(np.asarray(params.gain)[members], 0).sum()
     return float(f"{params.privacy_lambda[members].sum() / gain:.3g}") if gain else 0.0
 

@@ -8,10 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.errors import UserError
-from jaxsim.limits import MAX_GROUPS
+from jaxsim.limits import MAX_GROUPS, MAX_WEIGHT
 
 # From a key and each user's gain from disclosing, for a unit of cost, to each user's group and λ.
 Population = Callable[[jax.Array, jax.Array], tuple[Any, Any]]
+
+THIRDS = ("at_zero", "lower_third", "middle_third", "upper_third")
 
 
 def group_names(weights: Sequence[float]) -> tuple[str, ...]:
@@ -28,16 +30,40 @@ def draw_groups(key: jax.Array, shares: Sequence[float], num_users: int) -> jax.
     return jax.random.permutation(key, in_order.astype(np.int32))
 
 
+def groups_by_weight(weight: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+    """Names, and each user's group: one for each w if there are few, or else w = 0 and thirds.
+
+    Users with the same w always share a group, so the thirds may be uneven.
+    """
+    weights, group = np.unique_inverse(weight)
+    if len(weights) <= MAX_GROUPS:
+        return group_names(weights.tolist()), group
+    tops = [0, *np.quantile(weight[weight > 0], [1 / 3, 2 / 3])]
+    return THIRDS, np.searchsorted(tops, weight)
+
+
+def weights_from_appetites(key: jax.Array, variance: float, num_users: int) -> np.ndarray:
+    """float64[U]: exp(-β) with a median of 1, for appetites β that are normal, in logits.
+
+    The mean of β cancels. Its quantiles are dealt out, so every seed has the same set of weights.
+    """
+    from scipy.special import ndtri
+
+    appetite = np.sqrt(variance) * ndtri((np.arange(num_users) + 0.5) / num_users)
+    weights = np.minimum(np.exp(-appetite), MAX_WEIGHT)
+    return weights[np.asarray(jax.random.permutation(key, num_users))]
+
+
 def by_weights(
-    weights: Sequence[float], shares: Sequence[float], scale: str, key: jax.Array, gain: jax.Array
+    group: np.ndarray, weight: np.ndarray, scale: str, key: jax.Array, gain: jax.Array
 ) -> tuple[np.ndarray, np.ndarray]:
     """Eq. 13, with each user's `own` gain, or with the mean gain as a `common` scale.
 
     λ is floored at 0, or a user would be paid to disclose where the cold start serves better.
     """
-    group, gains = np.asarray(draw_groups(key, shares, len(gain))), np.asarray(gain)
+    gains = np.asarray(gain)
     unit = gains if scale == "own" else gains.mean(dtype=float).astype(np.float32)
-    return group, np.array(weights, np.float32)[group] * np.maximum(unit, 0)
+    return group, weight.astype(np.float32) * np.maximum(unit, 0)
 
 
 def is_clearly_positive(gain: np.ndarray) -> bool:

@@ -98,7 +98,7 @@ def test_a_sweep_gives_a_setting_only_to_the_runs_that_use_it(grid, setting, val
 
 
 # They change no number that the run's identity stands for, or act through the data's hash.
-NEUTRAL = {"epochs", "regret", "measure", "categories"}
+NEUTRAL = {"epochs", "regret", "measure", "categories", "infer"}
 TRIED = {
     "mechanism": ["latest:3", "oldest:4"],
     "cost": ["power:2", "weighted:1/2/3/4/5"],
@@ -112,6 +112,7 @@ TRIED = {
     "split": [str(np.datetime64(int(np.median(SMALL_LOG.time)), "s"))],
     "shares": ["1/2/3"],
     "profile_columns": [next(iter(PROFILED_LOG.profile))],
+    "infer": ["region"],
     "time_format": ["ms"],
     "where": ["item!=1"],
     **{name: ["other"] for name in declarations() if name.endswith(("_column", "_table"))},

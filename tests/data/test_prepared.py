@@ -46,7 +46,7 @@ def test_no_other_file_is_overwritten(tmp_path):
     assert file.read_bytes() == before
 
 
-@pytest.mark.parametrize(("version", "cause"), [(1, "changed or damaged"), (2, "later jaxsim")])
+@pytest.mark.parametrize(("version", "cause"), [(1, "changed or damaged"), (3, "later jaxsim")])
 def test_an_edited_or_later_file_is_refused(tmp_path, version, cause):
     log_of(ROWS, out=(out := tmp_path / "log"))
     table, metadata = pyarrow.parquet.read_table(out), pyarrow.parquet.read_metadata(out).metadata

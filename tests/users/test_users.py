@@ -41,7 +41,8 @@ def test_a_bonus_shifts_the_greedy_choice(gain, shares):
 
 def test_lambda_is_eq_13_floored_at_zero():
     gain = jnp.array([0.25, -0.25])
-    assert by_weights([10], [1], "own", jax.random.key(0), gain)[1].tolist() == [2.5, 0]
+    group, weight = np.zeros(2, int), np.full(2, 10.0)
+    assert by_weights(group, weight, "own", jax.random.key(0), gain)[1].tolist() == [2.5, 0]
 
 
 @pytest.mark.parametrize(

@@ -83,19 +83,39 @@ def _absent_groups(scenario: Scenario) -> list[str]:
 
 def assumptions(scenario: Scenario) -> str:
     summary = scenario.entries[0].summaries[0]
-    weights = as_text([group["weight"] for group in scenario.groups.values()])
-    shares = "/".join(f"{row['users'] / summary['users']:.0%}" for row in scenario.groups.values())
     read, every = summary["users_read"], summary["retrain_every"]
     kept = f", {summary['users'] / read:.0%} of the log's {read:,}"
     kinds = dict.fromkeys(USERS[entry.is_informed] for entry in scenario.entries)
     return (
-        f"The population is assumed, not measured: privacy weights {weights}, in shares of "
-        f"{shares}. Users {', or '.join(kinds)}. "
+        f"{_population(scenario)} Users {', or '.join(kinds)}. "
         f"The model is {scenario.labels['model']}, retrained every "
         f"{f'{every} epochs' if every > 1 else 'epoch'}. Users kept: {summary['users']:,}{kept}. "
         f"Seeds compared: {', '.join(map(str, scenario.seeds))}. "
         f"Made by {made_by(scenario.counted)}."
     )
+
+
+def _population(scenario: Scenario) -> str:
+    """Where the users' weights and groups come from."""
+    first, groups = scenario.entries[0], scenario.groups.values()
+    settings, users = first.runs[0].settings, first.summaries[0]["users"]
+    weights = as_text([group["weight"] for group in groups])
+    shares = "/".join(f"{group['users'] / users:.0%}" for group in groups)
+    sizes = f"privacy weights {weights}, in shares of {shares}"
+    if column := settings.get("weight_column"):
+        source = f"Each user's privacy weight is from the user table's column {column}"
+    elif fit := settings.get("weights_from"):
+        source = f"Privacy weights follow a survey's Rasch fit ({fit}), and are dealt out at random"
+    elif settings.get("group_column"):
+        drawn = as_text(settings["weights"])
+        source = f"Privacy weights are assumed, not measured: {drawn}, dealt out at random"
+    else:
+        return f"The population is assumed, not measured: {sizes}."
+    if (factor := settings["weight_factor"]) != 1:
+        source += f", times {factor:g}"
+    column = settings.get("group_column")
+    by = f"are from the user table's column {column}" if column else "are by weight"
+    return f"{source}. The groups {by}, and have the mean {sizes}."
 
 
 def drift(entry: Entry) -> float | None:

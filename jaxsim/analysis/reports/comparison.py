@@ -20,6 +20,7 @@ from jaxsim.analysis.study import (
     measure_source,
 )
 from jaxsim.errors import UserError
+from jaxsim.runner.group_weight import mean_weight
 from jaxsim.setting_types import as_text, suggest
 
 DEFAULT_BASELINE = "all_or_nothing"
@@ -67,13 +68,13 @@ class Scenario:
 
     @functools.cached_property
     def groups(self) -> dict[str, dict[str, Any]]:
-        """Each group that some run has: its weight, and its mean number of users."""
+        """Each group that some run has: its mean weight, and its mean number of users."""
         summaries = [summary for entry in self.entries for summary in entry.summaries]
         groups = {}
         for name in sorted({name for summary in summaries for name in summary.get("groups", ())}):
             rows = [row for entry in self.entries for row in entry.rows(name)]
             users = sum(row["users"] for row in rows) / len(summaries)
-            groups[name] = {"weight": rows[0]["weight"], "users": users}
+            groups[name] = {"weight": mean_weight([row["weight"] for row in rows]), "users": users}
         return groups
 
     @property

@@ -26,7 +26,8 @@ TERMS = {
         "Some are by luck alone, so it can be near a half where nothing changed on average."
     ),
     "Group, and its weight w": (
-        "Users who care alike about privacy. At w = 0 disclosing costs them nothing, and at 1 "
+        "Users who care alike about privacy, or whom the user table puts together. Where their "
+        "weights differ, w is the mean. At w = 0 disclosing costs them nothing, and at 1 "
         "disclosing everything costs as much as it gained users at first, on average. With "
         "--privacy_scale=own it is as much as it gained that user."
     ),

@@ -32,6 +32,8 @@ def _disclosed_filter(settings: Settings, log: Log) -> dict[str, Any]:
 def _weights_times(factor: float) -> Callable[[Settings, Log], dict[str, Any]]:
     def changes(settings: Settings, log: Log) -> dict[str, Any]:
         _require_weights(settings)
+        if settings.has_measured_weights:
+            return {"weight_factor": factor * settings.weight_factor}
         return {"weights": tuple(factor * weight for weight in settings.weights)}
 
     return changes
