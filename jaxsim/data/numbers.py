@@ -8,6 +8,8 @@ from jaxsim.data.conditions import NUMBER
 
 # A mark before exactly three digits may stand for thousands, as in 1,250 or 1.250.
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+([.,]\d+)?$"
+# These numbers leave no doubt: the mark for thousands, and the decimals that must go with it.
+GROUPED = {",": r"\.\d+", r"\.": r",\d+", r"[ '\x{a0}\x{202f}]": r"([.,]\d+)?"}
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -26,6 +28,11 @@ def column_numbers(texts: pa.Array) -> np.ndarray:
 
     Beside 0,5 it is 1,250 that is a fraction, and 1.250 that is unclear.
     """
+    for mark, decimals in GROUPED.items():
+        if (
+            is_grouped := matches(texts, rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+{decimals}$")
+        ).any():
+            texts = pc.if_else(is_grouped, pc.replace_substring_regex(texts, mark, ""), texts)
     numbers, may_be_thousands = _with_either_mark(texts), matches(texts, THOUSANDS)
     is_clear = ~np.isnan(numbers) & ~may_be_thousands
     has_comma, has_point = matches(texts, ","), matches(texts, r"\.")

@@ -15,8 +15,8 @@ from jaxsim.pages.drawing import warning_on_failure
 from jaxsim.pages.pictures import png
 from jaxsim.runner.epoch_table import EpochTable, length
 from jaxsim.runner.folder import PLOT, SUMMARY, USERS, RunFolder
-from jaxsim.runner.group_weight import mean_weight
 from jaxsim.runner.plot import plot_epochs
+from jaxsim.runner.populations import STALLED, has_stalled, mean_weight
 from jaxsim.users.population import is_clearly_positive
 
 # Every summary has these, with None where the run has no such measure.
@@ -95,6 +95,8 @@ def make_result(
             "--weights are dealt out at random, whatever a user's group, and a group's w is its "
             "mean. --weight_column gives each user their own."
         )
+    if has_stalled(summary):
+        summary["notes"].append(f"{STALLED} Users of the default --policy explore.")
     return Result(summary, epochs, users)
 
 

@@ -13,7 +13,9 @@ from support import NO_TRAINING, SMALL_LOG, UNFILTERED, assert_identical, experi
 
 import jaxsim
 from jaxsim.analysis.commands import run_command
+from jaxsim.analysis.reports.comparison import scenarios
 from jaxsim.nudging.model import PAPER_MODEL
+from jaxsim.runner.populations import STALLED
 from jaxsim.runner.sweeps.variants import VARIANTS
 
 DATA = "synthetic:30/150/600"
@@ -195,3 +197,16 @@ def test_names_survive_a_folder_a_resume_and_a_report(tmp_path, no_drawing, monk
     jaxsim.report(tmp_path / "run", out=tmp_path / "report")
     page = (tmp_path / "report" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;ü" in page and "<b>ü" not in page and "assumed, not measured" not in page
+
+
+def test_informed_users_who_never_start_are_no_evidence(
+    tmp_path, in_process, no_drawing, monkeypatch
+):
+    monkeypatch.setattr("jaxsim.runner.result.png", lambda chart: b"")
+    monkeypatch.setattr("jaxsim.runner.sweeps.plan.VARIANTS", {"none": VARIANTS["none"]})
+    grid = {"mechanism": "all_or_nothing,latest:4", "policy": "informed", "epochs": 2}
+    grid |= NO_TRAINING | {"weights_from": saved_fit(tmp_path / "fit"), "progress": False}
+    study = jaxsim.sweep(SMALL_LOG, out=tmp_path / "sweep", **grid)
+    assert all(STALLED in " ".join(summary["notes"]) for summary in study.summaries)
+    (scenario,) = scenarios(study)
+    assert [(one.state, one.reason) for one in scenario.variants] == [("skipped", STALLED)]

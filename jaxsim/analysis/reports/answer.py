@@ -8,6 +8,7 @@ from jaxsim.analysis.reports.notes import made_by
 from jaxsim.analysis.reports.phrases import allowing_for, in_points, listed
 from jaxsim.config.settings import Settings
 from jaxsim.core.measures import BUILT_IN, UNSETTLED_EXPLORATION
+from jaxsim.runner.populations import STALLED
 from jaxsim.setting_types import as_text
 
 UNSETTLED_DRIFT = 0.02
@@ -41,7 +42,7 @@ def reasons(scenario: Scenario) -> list[str]:
 
 
 def cautions(scenario: Scenario) -> list[str]:
-    found = []
+    found = [f"{STALLED} Try --policy={Settings.policy}."] if scenario.has_stalled else []
     if scenario.entries and scenario.measure == "ndcg":
         several = scenario.entries[0].summaries[0].get("reward_items", 1) > 1
         found.append(
@@ -115,7 +116,7 @@ def _population(scenario: Scenario) -> str:
         source += f", times {factor:g}"
     column = settings.get("group_column")
     by = f"are from the user table's column {column}" if column else "are by weight"
-    return f"{source}. The groups {by}, and have the mean {sizes}."
+    return f"{source}. The groups {by}: {'; '.join(scenario.groups)}. They have the mean {sizes}."
 
 
 def drift(entry: Entry) -> float | None:

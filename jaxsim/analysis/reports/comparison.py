@@ -20,7 +20,7 @@ from jaxsim.analysis.study import (
     measure_source,
 )
 from jaxsim.errors import UserError
-from jaxsim.runner.group_weight import mean_weight
+from jaxsim.runner.populations import has_stalled, mean_weight
 from jaxsim.setting_types import as_text, suggest
 
 DEFAULT_BASELINE = "all_or_nothing"
@@ -111,6 +111,12 @@ class Scenario:
     def lambda_is_sound(self) -> bool:
         """Older runs do not say. Each user's own gain set their λ, which counts as sound."""
         return all(one.get("lambda_is_sound", True) for e in self.entries for one in e.summaries)
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether nobody disclosed under any mechanism, so that all of them give the same."""
+        summaries = [summary for entry in self.ranked for summary in entry.summaries]
+        return bool(summaries) and all(map(has_stalled, summaries))
 
     @functools.cached_property
     def leads(self) -> list[tuple[Entry, Interval]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from jaxsim.analysis.intervals import Interval
 from jaxsim.analysis.reports.entry import Entry, level_for
 from jaxsim.analysis.study import StoredRun, some_of
+from jaxsim.runner.populations import STALLED
 from jaxsim.runner.sweeps.variants import VARIANTS
 
 if TYPE_CHECKING:  # A scenario holds its variants.
@@ -86,6 +87,8 @@ def judged(name: str, comparison: "Scenario", skipped: list[tuple[dict[str, Any]
         return Variant(name, State.UNFINISHED, f"{done} of {len(runs)} runs are done.", comparison)
     if comparison.lacks_intervals:
         return Variant(name, State.UNFINISHED, "The archive lacks its intervals.", comparison)
+    if comparison.has_stalled:
+        return Variant(name, State.SKIPPED, STALLED, comparison)
     if not comparison.lambda_is_sound:
         return Variant(name, State.UNSOUND, f"There {UNSOUND}.", comparison)
     lacking = some_of(labels["mechanism"] for labels, _ in skipped)
