@@ -14,6 +14,7 @@ from support import NO_TRAINING, SMALL_LOG, UNFILTERED, assert_identical, experi
 import jaxsim
 from jaxsim.analysis.commands import run_command
 from jaxsim.analysis.reports.comparison import scenarios
+from jaxsim.analysis.reports.verdict import verdict
 from jaxsim.nudging.model import PAPER_MODEL
 from jaxsim.runner.populations import STALLED
 from jaxsim.runner.sweeps.variants import VARIANTS
@@ -205,8 +206,10 @@ def test_informed_users_who_never_start_are_no_evidence(
     monkeypatch.setattr("jaxsim.runner.result.png", lambda chart: b"")
     monkeypatch.setattr("jaxsim.runner.sweeps.plan.VARIANTS", {"none": VARIANTS["none"]})
     grid = {"mechanism": "all_or_nothing,latest:4", "policy": "informed", "epochs": 2}
+    grid |= {"privacy_scale": "own"}
     grid |= NO_TRAINING | {"weights_from": saved_fit(tmp_path / "fit"), "progress": False}
     study = jaxsim.sweep(SMALL_LOG, out=tmp_path / "sweep", **grid)
     assert all(STALLED in " ".join(summary["notes"]) for summary in study.summaries)
     (scenario,) = scenarios(study)
+    assert verdict(scenario).endswith("nobody began to disclose.")
     assert [(one.state, one.reason) for one in scenario.variants] == [("skipped", STALLED)]

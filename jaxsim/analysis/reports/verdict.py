@@ -15,6 +15,7 @@ NO_INTERVALS = (
     "The archive has no intervals for these runs together, and they need each user's results. "
     "For a verdict, run without --archive."
 )
+NO_DISCLOSURE = "No winner can be named: nobody began to disclose."
 NO_SOUND_LAMBDA = "No winner can be named: the model is not clearly better than the cold start."
 
 
@@ -36,6 +37,8 @@ def verdict(scenario: Scenario) -> str:
         )
     if not scenario.lambda_is_sound:
         return NO_SOUND_LAMBDA
+    if scenario.has_stalled:
+        return NO_DISCLOSURE
     if scenario.lacks_intervals:
         return NO_INTERVALS
     holds = finer_menus.claim(scenario)
