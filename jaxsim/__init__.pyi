@@ -12,16 +12,17 @@ from jaxsim.config.loading import load as load
 from jaxsim.config.make import make as make
 from jaxsim.core.env import Env as Env, Info as Info
 from jaxsim.core.measures import Measure as Measure
-from jaxsim.core.meter import UserResults as UserResults
 from jaxsim.core.params import Params as Params
 from jaxsim.core.state import State as State
+from jaxsim.core.user_results import UserResults as UserResults
 from jaxsim.data.events import Events as Events
 from jaxsim.data.log import Log as Log
 from jaxsim.data.summary import describe as describe
 from jaxsim.data.synthetic import synthetic as synthetic
 from jaxsim.errors import DivergenceError as DivergenceError, UserError as UserError
 from jaxsim.levers import *
-from jaxsim.levers.base import Lever as Lever, Outcome as Outcome, World as World
+from jaxsim.levers.base import Lever as Lever
+from jaxsim.levers.inputs import Lists as Lists, Outcome as Outcome, Uses as Uses, World as World
 from jaxsim.mechanisms.menu import Menu as Menu
 from jaxsim.mechanisms.percentage import percentage_split as percentage_split
 from jaxsim.nudging.analyses.evaluation import evaluate_nudges as evaluate_nudges

@@ -47,6 +47,13 @@ def one_of(choices: Iterable[str]) -> SettingType:
     )
 
 
+def or_word(numbers: SettingType, word: str) -> SettingType:
+    def cast(value: Any) -> Any:
+        return word if isinstance(value, str) and value == word else numbers.cast(value)
+
+    return SettingType(f"{numbers.expected}, or {word}", cast, numeric=True)
+
+
 def _numbers(low: float, most: int, value: Any) -> tuple[float, ...]:
     parts = value.split("/") if isinstance(value, str) else value
     parts = [parts] if isinstance(parts, numbers.Real) else list(parts)
@@ -103,7 +110,7 @@ SPLIT = SettingType("last, visit, or a date such as 2024-03-01 or 2024-03-01T12:
 SWITCH = SettingType("true or false", _switch)
 # The registry looks these up.
 COMPONENT = SettingType("a name, or module:name", lambda value: value)
-MEASURES = SettingType("module:name, with + between several", _measures)
+MEASURES = SettingType("names, with + between several", _measures)
 
 
 def cast(name: str, setting_type: SettingType, value: Any) -> Any:

@@ -16,7 +16,7 @@ from jaxsim.analysis.study import (
     measure_source,
 )
 from jaxsim.config.declarations import declaration
-from jaxsim.core.measures import Shown, measures_shown
+from jaxsim.core.measures import IN_GROUP, Shown, measures_shown
 
 ALL_USERS = ""  # in place of a group's name
 
@@ -97,6 +97,8 @@ def _from_users(first: Side, second: Side, measure: str, group: str | None) -> E
         among = (per_user(first, "group") == group) & (per_user(second, "group") == group)
         if not among.any():
             return None
+        if all(measure + IN_GROUP in run.users for run in (*first, *second)):
+            measure += IN_GROUP
     return mean_of(_paired_values(first, second, measure), among)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from jaxsim.analysis.study import BEHAVIOUR_LABEL, Reruns, StoredRun, are_alike
 from jaxsim.config.declarations import declaration
 from jaxsim.config.settings import CUT_BY, GENERAL
-from jaxsim.runner.sameness import HASHED, if_absent
+from jaxsim.runner.sameness import DERIVED, if_absent
 from jaxsim.runner.sweeps.grid import ALWAYS_LABELLED
 from jaxsim.setting import Scope
 from jaxsim.setting_types import as_text
@@ -25,7 +25,7 @@ Runs = list[StoredRun]
 
 
 def is_hash(name: str) -> bool:
-    return name in HASHED or name.endswith(PLUG_IN_HASHES)
+    return name in DERIVED or name.endswith(PLUG_IN_HASHES)
 
 
 def label_loose_runs(runs: Sequence[StoredRun]) -> Runs:

@@ -44,6 +44,11 @@ CHANGES = [
         "regret counts only the options that levers allow",
         only_results=True,
     ),
+    Change(
+        3,
+        lambda identity: bool(identity.get("nudges")),
+        "everyone is nudged, and answers by a fixed appetite that the adviser estimates",
+    ),
 ]
 BEHAVIOUR = max(change.version for change in CHANGES)
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from jaxsim.config import registry
 from jaxsim.config.bound import Bound
+from jaxsim.config.measures import find_measures
 from jaxsim.config.people import find_population
 from jaxsim.config.settings import Settings
 from jaxsim.core.measures import Measure
@@ -38,7 +39,7 @@ class Components(NamedTuple):
             registry.find_function(settings, "cost"),
             registry.find_function(settings, "utility"),
             find_population(settings),
-            registry.find_measures(settings),
+            find_measures(settings),
             settings,
         )
         if found.policy.sees_every_option and found.recommender.per_user_weights:

@@ -10,11 +10,13 @@ import numpy as np
 
 from jaxsim.config import plug_ins, registry
 from jaxsim.config.components import Components
+from jaxsim.config.contradictions import check_changes, check_levers
 from jaxsim.config.declarations import declarations
 from jaxsim.config.holdout import Holdout, make_holdout
 from jaxsim.config.identity import digest, identity_of
 from jaxsim.config.loading import Data, load_with
 from jaxsim.config.measure_names import check_names
+from jaxsim.config.measures import category_masks, inference_of
 from jaxsim.config.menus import menu_for, segment_sizes
 from jaxsim.config.people import People, make_people
 from jaxsim.config.settings import Settings
@@ -27,7 +29,7 @@ from jaxsim.core.calibration import (
 )
 from jaxsim.core.keys import Purpose, key_for
 from jaxsim.core.measures import Measure
-from jaxsim.core.meter import Meter, custom_values
+from jaxsim.core.meter import Meter
 from jaxsim.core.params import Params
 from jaxsim.core.records import UserRecord
 from jaxsim.core.stacking import layout
@@ -64,6 +66,7 @@ class Experiment:
     option_names: tuple[str, ...]  # empty unless the menu names its options
     custom_measures: tuple[Measure, ...]
     described_measures: dict[str, dict[str, str]]  # those, as results describe them
+    changes: list[tuple[int, str]]  # each launch or breach: its epoch, and its lever's name
     epochs: int
     identity: dict[str, Any]  # everything that the results depend on, as JSON values
 
@@ -90,7 +93,7 @@ class Experiment:
         """The shapes of an epoch's record. Tracing them checks the levers and the measures."""
         record = jax.eval_shape(_first_record, self.uncalibrated)
         check_names(list(record.metrics), self.custom_measures, self.group_names)
-        measure = functools.partial(custom_values, self.custom_measures)
+        measure = self.meter(self.uncalibrated).custom_values
         jax.eval_shape(measure, self.uncalibrated, np.int32(0), record)
         return record
 
@@ -141,6 +144,7 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
     if snapshot.once("infer", lambda: settings.infer) != settings.infer:
         raise UserError("--infer cannot be swept, as it changes no run. Give it one attribute.")
     found = snapshot.once(id(settings), lambda: Components.of(settings))
+    check_levers(found)
     if found.population is not None:  # It gets each user's own gain.
         settings = dataclasses.replace(settings, privacy_scale="own")
     holdout = make_holdout(load_with(data, settings), settings)
@@ -151,29 +155,43 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
     offer = make_offers(menu.options, menu.valid, sizes, people.indifferent, cost)
     if not np.isfinite(offer.cost).all():
         raise UserError("The cost is not finite for some option. Guard each division in it.")
+    list_length = max((measure.list_length for measure in found.measures), default=0)
+    evaluation = holdout.evaluation.replace(list_length=list_length)
     params = Params(
         events=holdout.events,
         key=holdout.key,
         menu=jax.device_put(menu),
         sizes=sizes,
         offer=offer,
-        evaluation=holdout.evaluation,
+        evaluation=evaluation,
         group=jax.device_put(people.group),
         gain=jax.device_put(zeros),
         privacy_lambda=jax.device_put(zeros),
         indifferent=jax.device_put(people.indifferent),
         policy=registry.with_array_leaves(found.policy),
-        recommender=plug_ins.traced_model(snapshot, found.recommender, holdout),
+        recommender=plug_ins.traced_model(snapshot, found.recommender, holdout, list_length),
         levers=registry.with_array_leaves(found.levers),
         retrain_every=settings.retrain_every,
         cost=cost,
         utility=found.utility,
         declarations=declarations,
+        categories=jax.device_put(category_masks(histories)) if found.measures else None,
     )
+    asked_for = found.measures
+    if settings.infer:
+        inference, attribute = inference_of(histories, settings.infer)
+        asked_for, params = (
+            (*asked_for, inference),
+            params.replace(attribute=jax.device_put(attribute)),
+        )
+    changes = found.levers.changes
+    epochs = settings.epochs or max(changes, default=(0,))[0] + default_epochs(params)
+    check_changes(changes, epochs)
     params = plug_ins.traced_users(snapshot, params)
     calibration_model = plug_ins.traced_model(snapshot, found.calibration_model, holdout)
-    measures = tuple(plug_ins.traced_measure(snapshot, one, params) for one in found.measures)
+    measures = tuple(plug_ins.traced_measure(snapshot, one, params) for one in asked_for)
     digests = people.identity | plug_ins.digests(snapshot, params, calibration_model)
+    digests |= {"list_length": list_length} if list_length else {}  # The checkpoint holds them.
     return Experiment(
         holdout=holdout,
         uncalibrated=params,
@@ -182,7 +200,8 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
         option_names=option_names,
         custom_measures=measures,
         described_measures={m.name: plug_ins.described(snapshot, m, params) for m in measures},
-        epochs=settings.epochs or default_epochs(params),
+        changes=changes,
+        epochs=epochs,
         identity=identity_of(holdout, menu, found.policy, found.recommender) | digests,
     )
 

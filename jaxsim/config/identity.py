@@ -29,7 +29,7 @@ def identity_of(holdout: Holdout, menu: Menu, policy: Any, recommender: Any) -> 
         elif declared.scope in components:
             value = np.asarray(getattr(components[declared.scope], name, None)).tolist()
         else:
-            value = settings.of_components.get(name, declared.default)
+            value = settings.of_components.get(name, declared.if_absent)
         values[name] = list(value) if isinstance(value, tuple) else value
     shares = settings.shares or (1.0,) * len(settings.weights)
     return values | {

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from jaxsim.config.declarations import declarations
-from jaxsim.core.measures import BUILT_IN, Measure
+from jaxsim.core.measures import BUILT_IN, IN_GROUP, Measure
 from jaxsim.errors import UserError
 
 # The keys of a summary, of an epoch's row and of a user's row that are no measure and no setting.
 OTHER_KEYS = set(
-    """averaged_epochs behaviour can_refuse choice custom_measures device dropped_users epoch events
-    folder greedy group groups items jaxsim lambda lambda_is_sound lever_metrics mean_gain notes
-    option_names options out passes seconds target_delay_events target_delay_seconds user users
-    users_read weight""".split()  # noqa: SIM905
+    """averaged_epochs behaviour can_refuse changes choice custom_measures device dropped_users
+    epoch events folder greedy group groups items jaxsim lambda lambda_is_sound lever_metrics
+    mean_gain notes option_names options out passes seconds target_delay_events
+    target_delay_seconds user users users_read weight""".split()  # noqa: SIM905
 )
 # Levers report their payments under the built-in measure's name.
 OPEN_TO_LEVERS = {"payments"}
@@ -22,6 +22,7 @@ def check_names(metrics: Sequence[str], custom: Sequence[Measure], groups: Seque
     taken = OTHER_KEYS | BUILT_IN.keys() | declarations().keys()
     named = [("A lever's metric", name) for name in metrics if name not in OPEN_TO_LEVERS]
     named += [("A measure", measure.name) for measure in custom]
+    named += [("A measure", one.name + IN_GROUP) for one in custom if one.pooled]
     measures = [*BUILT_IN, *(name for _, name in named)]
     taken |= _columns_by_group(groups, measures)
     for what, name in named:

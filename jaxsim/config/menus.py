@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from jaxsim.config.settings import CUT_BY, Settings
+from jaxsim.config.settings import Settings
 from jaxsim.config.snapshot import Snapshot
 from jaxsim.data.log import Log
 from jaxsim.mechanisms.menu import Array, Mechanism, Menu, build_menu
@@ -14,9 +14,8 @@ from jaxsim.users.costs import Sizes
 def menu_for(snapshot: Snapshot, mechanism: Mechanism, histories: Log, settings: Settings) -> Menu:
     """A mechanism is called once for all the runs on the same histories, whatever their seeds."""
     spec, each_attribute = settings.mechanism, settings.profile_split == "separate"
-    of_histories = repr(settings.of_log()), *(getattr(settings, name) for name in CUT_BY)
     return snapshot.once(
-        (spec if isinstance(spec, str) else id(spec), of_histories, each_attribute),
+        (spec if isinstance(spec, str) else id(spec), settings.of_histories(), each_attribute),
         lambda: build_menu(mechanism, histories, name_of(spec), each_attribute),
     )
 

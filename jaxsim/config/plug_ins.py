@@ -12,14 +12,13 @@ from jaxsim.config.bound import Bound
 from jaxsim.config.holdout import Holdout
 from jaxsim.config.registry import component_settings
 from jaxsim.config.snapshot import Snapshot
-from jaxsim.core.calibration import blank_calibration
 from jaxsim.core.fitting import fit
 from jaxsim.core.measures import Measure
-from jaxsim.core.meter import user_results
 from jaxsim.core.params import Params
-from jaxsim.core.records import UserRecord
+from jaxsim.core.records import Served, UserRecord
 from jaxsim.core.state import state_without_model
 from jaxsim.core.step import choose, disclose, learn, observe
+from jaxsim.core.user_results import full_results
 from jaxsim.errors import UserError
 from jaxsim.levers import Chain
 from jaxsim.programs import afresh, hash_of, is_plug_in
@@ -37,8 +36,10 @@ REFERENCE_OPTIONS, REFERENCE_SEGMENTS = 5, 4
 GAIN_PROBES = 8
 
 
-def traced_model(snapshot: Snapshot, recommender: Recommender, holdout: Holdout) -> Recommender:
-    inputs = holdout.key, holdout.events, holdout.evaluation
+def traced_model(
+    snapshot: Snapshot, recommender: Recommender, holdout: Holdout, list_length: int = 0
+) -> Recommender:
+    inputs = holdout.key, holdout.events, holdout.evaluation.replace(list_length=list_length)
     return snapshot.traced([holdout.adapt(recommender)], _fit_and_rank, inputs)[0]
 
 
@@ -53,7 +54,7 @@ def traced_users(snapshot: Snapshot, params: Params) -> Params:
 
 
 def traced_measure(snapshot: Snapshot, measure: Measure, params: Params) -> Measure:
-    (function,) = snapshot.traced([measure.function], _measure, (params, params))
+    (function,) = snapshot.traced([measure.function], _measure, _for(measure, params, params))
     return dataclasses.replace(measure, function=function)
 
 
@@ -107,21 +108,27 @@ def digests(snapshot: Snapshot, params: Params, calibration_model: Recommender) 
 
 def described(snapshot: Snapshot, measure: Measure, params: Params) -> dict[str, str]:
     """A measure as results describe it. `source` and `program` are hashes, as in `digests`."""
-    inputs = params, _with_reference_menu(params)
+    inputs = _for(measure, params, _with_reference_menu(params))
+    # One of ours is known by its words, and that of `--infer` also by the users' classes.
+    ours = hash_of(measure.name, measure.meaning)
+    classes = params.attribute if measure.name == "inference_auc" else None
     return {
         "label": measure.label,
         "unit": measure.unit,
         "meaning": measure.meaning,
-        "source": _digest(snapshot.traced([measure.function], _measure, inputs)),
-        "program": _digest([measure.function]),
+        "source": _digest(snapshot.traced([measure.function], _measure, inputs)) or ours,
+        "program": _digest([measure.function]) or hash_of(ours, classes),
     }
 
 
 def first_record(params: Params) -> UserRecord:
     """The record of a first epoch in which the platform gives arbitrary ranks."""
-    state, ranks = state_without_model(params), blank_calibration(params.evaluation).nothing
+    state, evaluation = state_without_model(params), params.evaluation
+    cold = evaluation.without_audit().blank_ranks() if params.levers.needs_cold else None
     disclosure, _ = disclose(state, params, choose(state, params))
-    state, result = learn(state, params, disclosure, ranks, jnp.int32(0))
+    state, result = learn(
+        state, params, disclosure, Served(evaluation.blank_ranks(), cold), jnp.int32(0)
+    )
     if params.policy.sees_every_option:
         observe(state, params, params.offer.cost)
     return result.users
@@ -188,10 +195,18 @@ def _play(params: Params, *components: Any) -> UserRecord:
     return first_record(_with_components(params, *components))
 
 
+def _for(measure: Measure, params: Params, other: Params) -> tuple[Params, Params]:
+    """The inputs of `_measure`. The second has the length of the lists that `measure` gets."""
+    evaluation = other.evaluation.replace(list_length=measure.list_length)
+    return params, other.replace(evaluation=evaluation)
+
+
 def _measure(inputs: tuple[Params, Params], function: Bound) -> None:
     """A measure of one run's record, as if the run had the other's menu."""
-    record = first_record(inputs[0]).replace(shown=None)
-    function(user_results(inputs[1], jnp.int32(0), record))
+    record, other = first_record(inputs[0]), inputs[1]
+    mask = None if record.trained is None else jnp.zeros(other.sizes.events.shape, bool)
+    record = record.replace(shown=None, trained=mask, served=mask)
+    function(full_results(other, jnp.int32(0), record, other.evaluation.list_length))
 
 
 def _populate(inputs: Any, population: Population) -> Any:

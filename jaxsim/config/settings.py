@@ -162,7 +162,7 @@ class Settings:
         **ONLY_RECORDED,
     )
     categories: bool = _of_log(
-        False, SWITCH, "Read items' categories, for a mechanism.", **ONLY_RECORDED
+        False, SWITCH, "Read items' categories, for a mechanism or a measure.", **ONLY_RECORDED
     )
     item_table: str | None = _of_log(
         None,
@@ -253,7 +253,8 @@ class Settings:
     epochs: int | None = setting(
         None,
         whole(1),
-        "By default 400, or 12 for each option if that is more. Informed users get 13 retrainings.",
+        "By default 400, or 12 for each option if that is more. Informed users get 13 retrainings. "
+        "The epochs before a launch or a breach come on top.",
         identifies=False,
     )
     retrain_every: int = setting(
@@ -300,7 +301,8 @@ class Settings:
     measure: Any = setting(
         None,
         MEASURES,
-        "Measures of your own, as module:name, with + between. They change no result.",
+        "More measures, with + between: coverage, exposure_gini, list_popularity, or module:name "
+        "for your own. They change no result.",
         identifies=False,
     )
     lever: Any = setting(

@@ -48,7 +48,7 @@ def calibrate(
     everyone = np.ones(events.num_users, bool)  # Regret ranks fewer users, in the same program.
     fits = map_stacked(fit, ((task.recommender, task.key, events) for task in tasks), devices)
     rankings = (
-        (task.evaluation, task.recommender, model, popularity, events, view, everyone)
+        (task.evaluation, task.recommender, model, popularity, events, view, everyone, None)
         for task, (model, _) in zip(tasks, fits, strict=True)
         for view in (events, no_events)
     )

@@ -14,6 +14,7 @@ class Fault(enum.IntFlag):
     CHOICE = 1
     EVENTS = 2
     OUTCOME = 4
+    USES = 8
 
 
 MESSAGES = {
@@ -21,8 +22,10 @@ MESSAGES = {
     "offer.allowed is true. A lever must leave each user an option.",
     Fault.EVENTS: "a lever's perturb added or dropped events. It may only change their items and "
     "the attributes. To hold segments back, override disclose.",
-    Fault.OUTCOME: "a lever's settle changed the outcome's utility, choice, greedy, shown or "
-    "share, which the results would not show. Change only its cost, transfer or metrics.",
+    Fault.OUTCOME: "a lever's settle changed the outcome's utility, choice, share or another "
+    "given fact, which the results would not show. Change only its cost, transfer or metrics.",
+    Fault.USES: "a lever's set_uses trained on other segments than it served from. This model has "
+    "weights for each user, so it serves from what it was trained on. Use another --model.",
 }
 
 

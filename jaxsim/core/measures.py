@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 PERCENT = "%"
+IN_GROUP = "_in_group"  # ends the name of a pooled measure's values within each user's group
 
 # A result is the mean of the last epochs (§4.4), or of the last retrainings if that is longer.
 RESULT_EPOCHS = 20
@@ -37,7 +38,9 @@ class Shown(enum.Flag):
 class Measure:
     """A number for each user in each epoch. Its means go into every result, overall and by group.
 
-    The function is written in JAX, and takes one epoch's `UserResults`.
+    The function is written in JAX, and takes one epoch's `UserResults`. A `pooled` measure,
+    such as a count of items over all lists, belongs to a set of users. Its function is called for
+    everyone and for each group, as `among` says, and may give one number.
     """
 
     name: str  # its key in summaries and tables
@@ -47,6 +50,8 @@ class Measure:
     meaning: str = ""  # a sentence for readers of the report
 
     _: dataclasses.KW_ONLY
+    list_length: int = 0  # how many of each user's top items it needs, as `lists`
+    pooled: bool = False  # whether it is no mean of what each user has alone
     # The rest is for built-in measures. The short label heads a column of the printed table, and
     # weighting by events counts each user as often as their history has events.
     shown: Shown = Shown.EVERYWHERE
@@ -81,6 +86,10 @@ def _final_utility(users: Any) -> Any:
 def _net_utility(users: Any) -> Any:
     paid = users.metrics.get("payments")
     return None if paid is None else _final_utility(users) - paid
+
+
+def _share(users: Any, segments: Any) -> Any:
+    return (segments * users.sizes.events).sum(axis=-1) / users.sizes.events.sum(axis=-1)
 
 
 # The host calls these functions on NumPy arrays of many epochs, so they use operators only. One
@@ -128,6 +137,31 @@ _BUILT_IN = [
         lambda users: users.share > 0,
         "users who disclose any event",
         shown=Shown.PRINTED | Shown.TABLES | Shown.INTERVALS,
+    ),
+    Measure(
+        "held",
+        "Events held",
+        PERCENT,
+        lambda users: None if users.served is None else _share(users, users.trained | users.served),
+        "the share of events that are trained on or served from",
+        shown=Shown.EVERYWHERE & ~Shown.INTERVALS,
+        weighted_by_events=True,
+    ),
+    Measure(
+        "trained_on",
+        "Events trained on",
+        PERCENT,
+        lambda users: None if users.trained is None else _share(users, users.trained),
+        shown=Shown.PRINTED | Shown.TABLES,
+        short_label="trained on",
+        weighted_by_events=True,
+    ),
+    Measure(
+        "retained",
+        "Users retained",
+        PERCENT,
+        lambda users: users.present,
+        "users who are on the platform; the others count as 0 in every mean",
     ),
     Measure(
         "profile_disclosers",

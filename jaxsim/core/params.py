@@ -15,14 +15,14 @@ from jaxsim.core.measures import result_epochs
 from jaxsim.core.ranking import Evaluation
 from jaxsim.data.events import Events
 from jaxsim.errors import UserError
-from jaxsim.levers.base import World
-from jaxsim.levers.chain import Chain
+from jaxsim.levers.chain import Chain, States
+from jaxsim.levers.inputs import World
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.recommenders.base import Recommender
 from jaxsim.recommenders.utilities import Utility
 from jaxsim.setting import Scope, Setting, types_declared_by
 from jaxsim.setting_types import SettingType, cast, suggest
-from jaxsim.users.costs import Cost, Sizes
+from jaxsim.users.costs import Cost, Sizes, checked_cost
 from jaxsim.users.policy import Offer, Policy
 
 
@@ -47,6 +47,9 @@ class Params(struct.PyTreeNode):
     utility: Utility = struct.field(pytree_node=False)
     # Gives every setting's declaration, by which `set` checks a name and a value.
     declarations: Callable[[], Mapping[str, Setting]] = struct.field(pytree_node=False)
+    # The last two are only for measures, and None unless one needs them.
+    attribute: jax.Array | None = None  # int32[U]: each user's class of `--infer`, or -1
+    categories: dict[str, jax.Array] | None = None  # by name, bool[I]: the items that have it
 
     @property
     def result_epochs(self) -> int:
@@ -75,21 +78,27 @@ class Params(struct.PyTreeNode):
             )
         return params
 
-    def world(self, epoch: jax.Array | int) -> World:
-        """What levers may know in this epoch."""
-        key = key_for(self.key, Purpose.LEVERS)
-        return World(
+    def world(self, epoch: jax.Array | int, levers: States | None = None) -> World:
+        # What levers may know in this epoch. From their states, they set λ and who is present.
+        key, everything = key_for(self.key, Purpose.LEVERS), jnp.ones(self.sizes.events.shape, bool)
+        world = World(
             key=key,
             init_key=key,
             epoch=jnp.int32(epoch),
             options=jnp.asarray(self.menu.options),
             offer=self.offer,
             sizes=self.sizes,
+            full_cost=checked_cost(self.cost, everything, self.sizes),
             group=self.group,
             sensitivity=self.privacy_lambda,
             indifferent=self.indifferent,
+            present=jnp.ones(len(self.group), bool),
             num_items=self.events.num_items,
         )
+        if levers is None:
+            return world
+        world = world.replace(present=self.levers.set_presence(levers, world.present, world))
+        return world.replace(sensitivity=self.levers.set_lambda(levers, world.sensitivity, world))
 
     def _why_not(self, name: str, components: list[Any]) -> str:
         settable = [field for component in components for field in _numeric_fields(component)]

@@ -10,10 +10,10 @@ from jaxsim.core.fitting import ModelCache, fit
 from jaxsim.core.keys import Purpose, key_for
 from jaxsim.core.params import Params
 from jaxsim.core.ranking import Evaluation
-from jaxsim.core.records import UserRecord, select_epochs
-from jaxsim.core.rewards import all_take, option_rewards, options_to_weigh, reward_of_option
+from jaxsim.core.records import Served, UserRecord, select_epochs
+from jaxsim.core.rewards import all_take, cold_ranks, option_rewards, options_to_weigh, settle
 from jaxsim.core.stacking import fixed_width, map_stacked
-from jaxsim.core.views import platform_view, reported_events
+from jaxsim.core.views import platform_view, reported_events, serving_view, training_events
 from jaxsim.data.events import Events
 from jaxsim.levers.chain import States
 from jaxsim.platforms import program
@@ -70,8 +70,8 @@ def _last_trainings(run: EndedRun) -> list[_Training]:
     epochs = np.arange(-len(run.recent.choice), 0) + int(run.state.epoch)
     trainings = []
     for row in np.flatnonzero(epochs % params.retrain_every == 0)[-MODELS:]:
-        shown = select_epochs(run.recent, row).segments(np.asarray(params.menu.options))
-        trainings.append(_Training(int(epochs[row]), *_view_and_popularity(params, shown)))
+        trained = select_epochs(run.recent, row).trained_segments(np.asarray(params.menu.options))
+        trainings.append(_Training(int(epochs[row]), *_view_and_popularity(params, trained)))
     return trainings
 
 
@@ -84,17 +84,19 @@ def _regret(run: EndedRun, tables: list[np.ndarray]) -> np.ndarray:
     for epoch, choice in enumerate(choices, int(run.state.epoch) - len(choices)):
         best = np.where(_allowed(params, np.int32(epoch), levers), rewards, -np.inf).max(axis=1)
         missed.append(np.maximum(best - rewards[np.arange(len(choice)), choice], 0))
-    return np.mean(missed, axis=0)
+    present = True if run.recent.present is None else np.asarray(run.recent.present)
+    return np.where(present, missed, 0).mean(axis=0)
 
 
 def _allowed(params: Params, epoch: np.int32, levers: States) -> jax.Array:
     """bool[U, K]: the options that the levers, in their last state, allow in this epoch."""
-    return _offer(params, epoch, levers).allowed if params.levers.levers else params.offer.allowed
+    offer = _offer(params, epoch, levers) if params.levers.overrides("offer") else params.offer
+    return offer.allowed
 
 
 @program
 def _offer(params: Params, epoch: jax.Array, levers: States) -> Offer:
-    return params.levers.offer(levers, params.offer, params.world(epoch))
+    return params.levers.offer(levers, params.offer, params.world(epoch, levers))
 
 
 def _option_rewards(
@@ -106,26 +108,39 @@ def _option_rewards(
     so is any menu on an accelerator, which stacks those calls. The table is the same.
     """
     params, levers, epoch = run.params, jax.device_put(run.state.levers), np.int32(training.epoch)
+    cache = ModelCache(model, training.popularity, jax.device_put(epoch))
     if len(params.menu.options) > SMALL_MENU and fixed_width(devices) == 1:
-        cache = ModelCache(model, training.popularity, jax.device_put(epoch))
         return np.asarray(_table(params, epoch, levers, cache)).T
     options = np.arange(len(params.menu.options), dtype=np.int32)
-    shown = (_disclosure(params, epoch, levers, option).shown for option in options)
     model_inputs = params.evaluation, params.recommender, model, training.popularity, params.events
-    views = (_view_and_popularity(params, mask)[0] for mask in shown)
-    wanted = np.asarray(_options_to_weigh(params)).T
-    rankings = ((*model_inputs, *pair) for pair in zip(views, wanted, strict=True))
-    ranked = zip(options, map_stacked(Evaluation.rank, rankings, devices), strict=True)
-    return np.array([np.asarray(_reward(params, epoch, levers, *pair)) for pair in ranked])
+    rankings = ((*model_inputs, *_trial(params, epoch, levers, option)) for option in options)
+    cold = _cold_ranks(params, cache) if params.levers.needs_cold else None
+    served = (Served(ranks, cold) for ranks in map_stacked(Evaluation.rank, rankings, devices))
+    pairs = zip(options, served, strict=True)
+    return np.array([np.asarray(_reward(params, epoch, levers, *pair)) for pair in pairs])
 
 
 @program
-def _view_and_popularity(params: Params, shown: jax.Array) -> tuple[Events, jax.Array]:
-    view = platform_view(reported_events(params), params.menu, shown)
+def _view_and_popularity(params: Params, trained: jax.Array) -> tuple[Events, jax.Array]:
+    view = platform_view(training_events(params), params.menu, trained)
     return view, view.item_counts()
 
 
-_options_to_weigh = program(options_to_weigh)
+@program
+def _trial(params: Params, epoch: jax.Array, levers: States, option: jax.Array) -> tuple[Any, ...]:
+    """The last arguments of `Evaluation.rank`, if every user took `option`."""
+    disclosure = all_take(params, params.world(epoch, levers), levers, option)
+    view = serving_view(reported_events(params), params.menu, disclosure)
+    return view, options_to_weigh(params)[:, option], disclosure.pinned
+
+
+@program
+def _reward(
+    params: Params, epoch: jax.Array, levers: States, option: jax.Array, served: Served
+) -> jax.Array:
+    world = params.world(epoch, levers)
+    return settle(params, world, all_take(params, world, levers, option), served).felt
+
+
 _table = program(option_rewards)
-_disclosure = program(all_take)
-_reward = program(reward_of_option)
+_cold_ranks = program(cold_ranks)

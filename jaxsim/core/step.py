@@ -1,5 +1,7 @@
 """One epoch of the simulation, as a pure function. Equation numbers are those of Chen et al."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 
@@ -7,13 +9,19 @@ from jaxsim.core.faults import Fault, differ, flag
 from jaxsim.core.fitting import ModelCache, fit
 from jaxsim.core.keys import Purpose, key_for
 from jaxsim.core.params import Params
-from jaxsim.core.records import Choices, Disclosure, EpochResult, Request
-from jaxsim.core.rewards import option_rewards, reward
-from jaxsim.core.state import State
-from jaxsim.core.views import platform_view, reported_events, shown_segments
+from jaxsim.core.records import Choices, Disclosure, EpochResult, Request, Served
+from jaxsim.core.rewards import option_rewards, settle
+from jaxsim.core.state import State, first_policy_state
+from jaxsim.core.views import (
+    disclosure_of,
+    platform_view,
+    reported_events,
+    serving_view,
+    training_events,
+)
 from jaxsim.data.events import Events
+from jaxsim.levers.inputs import World
 from jaxsim.programs import call
-from jaxsim.recommenders.ranks import Ranks
 from jaxsim.shapes import assert_like
 from jaxsim.users.policy import PolicyState
 
@@ -27,19 +35,22 @@ def step(state: State, params: Params) -> tuple[State, EpochResult]:
     # 3. The platform trains a recommender from scratch on what was disclosed.
     cache, passes = retrain(state.epoch, request, state.cache)
     # 4. Each user gets a list, whose worth follows from the ranks of their held-out items in it.
-    ranks = recommend(params.events, request, cache)
+    served = recommend(params.events, request, cache)
     # 5. Each user is rewarded with that worth less the cost to their privacy, and learns from it.
-    state, result = learn(state, params, disclosure, ranks, passes)
+    state, result = learn(state, params, disclosure, served, passes)
     state = weigh_options(state, params, cache)  # This is only for informed users.
     return state.replace(cache=cache if params.retrain_every > 1 else None), result
 
 
 def choose(state: State, params: Params) -> Choices:
-    offer = params.levers.offer(state.levers, params.offer, params.world(state.epoch))
+    world = params.world(state.epoch, state.levers)
+    state = _noticing(state, params, world)
+    offer = params.levers.offer(state.levers, params.offer, world)
     users = jnp.arange(len(params.group))
     keys = jax.random.split(key_for(params.key, Purpose.CHOICE, state.epoch), len(users))
-    inputs = state.policy, keys, state.epoch, offer
-    choice, greedy = map(jnp.int32, call(params.policy, "select", *inputs, in_axes=(0, 0, None, 0)))
+    epoch, its_axis = _users_epoch(state)
+    inputs, axes = (state.policy, keys, epoch, offer), (0, 0, its_axis, 0)
+    choice, greedy = map(jnp.int32, call(params.policy, "select", *inputs, in_axes=axes))
     assert_like((users, users), (choice, greedy), "What the policy's select gives, over all users,")
     allowed = offer.allowed.at[users, choice].get(mode="fill", fill_value=False)
     return Choices(choice, greedy, faults=flag(Fault.CHOICE, jnp.any((choice < 0) | ~allowed)))
@@ -47,23 +58,41 @@ def choose(state: State, params: Params) -> Choices:
 
 def disclose(state: State, params: Params, choices: Choices) -> tuple[Disclosure, Request]:
     """What the users disclosed as they know it, and as the platform gets it."""
-    levers, shown = shown_segments(params, state.epoch, state.levers, choices.choice)
-    reported = reported_events(params)
-    view = training = platform_view(reported, params.menu, shown)
+    disclosure = disclosure_of(
+        params, params.world(state.epoch, state.levers), state.levers, choices
+    )
+    uses, reported, for_training = disclosure.uses, reported_events(params), training_events(params)
+    view = training = serving_view(reported, params.menu, disclosure)
+    if params.levers.overrides("set_uses", "set_lists", "perturb_training"):
+        training = platform_view(for_training, params.menu, uses.trained)
     cycle_start, trained_on = state.epoch - state.epoch % params.retrain_every, None
     if state.cache is not None and state.trained_on is not None:
-        trained_on = earlier = jnp.where(state.epoch == cycle_start, shown, state.trained_on)
+        trained_on = earlier = jnp.where(state.epoch == cycle_start, uses.trained, state.trained_on)
         # A run that resumes within a cycle has lost its model, and refits it from the same data.
         lost = (state.cache.trained_at != cycle_start) & (state.epoch != cycle_start)
         training = jax.lax.cond(
-            lost, lambda: platform_view(reported, params.menu, earlier), lambda: view
+            lost,
+            lambda _: platform_view(for_training, params.menu, earlier),
+            lambda now: now,
+            training,
         )
-    key = key_for(params.key, Purpose.TRAINING, cycle_start)
     request = Request(
-        params.recommender, params.evaluation, key, view, training, params.retrain_every
+        recommender=params.recommender,
+        evaluation=params.evaluation,
+        key=key_for(params.key, Purpose.TRAINING, cycle_start),
+        view=view,
+        training=training,
+        retrain_every=params.retrain_every,
+        pinned=disclosure.pinned,
+        needs_cold=params.levers.needs_cold,
     )
-    faults = choices.faults | flag(Fault.EVENTS, differ(reported.offset, params.events.offset))
-    return Disclosure(choices.replace(faults=faults), shown, trained_on, levers), request
+    offsets = [reported.offset, for_training.offset]
+    faults = choices.faults | flag(Fault.EVENTS, differ(offsets, [params.events.offset] * 2))
+    if params.recommender.per_user_weights:
+        faults |= flag(Fault.USES, differ(uses.trained, uses.served))
+    return disclosure.replace(
+        choices=choices.replace(faults=faults), trained_on=trained_on
+    ), request
 
 
 def retrain(
@@ -82,22 +111,25 @@ def retrain(
     return jax.lax.cond(cache.trained_at == cycle_start, lambda: (cache, jnp.int32(0)), train)
 
 
-def recommend(histories: Events, request: Request, cache: ModelCache) -> Ranks:
-    return request.evaluation.rank(
-        request.recommender, cache.model, cache.popularity, histories, request.view
-    )
+def recommend(histories: Events, request: Request, cache: ModelCache) -> Served:
+    evaluation, model = request.evaluation, (request.recommender, cache.model, cache.popularity)
+    ranks = evaluation.rank(*model, histories, request.view, pinned=request.pinned)
+    return Served(ranks, evaluation.rank_cold(*model, histories) if request.needs_cold else None)
 
 
 def learn(
-    state: State, params: Params, disclosure: Disclosure, ranks: Ranks, passes: jax.Array
+    state: State, params: Params, disclosure: Disclosure, served: Served, passes: jax.Array
 ) -> tuple[State, EpochResult]:
-    levers, users, faults = reward(params, state.epoch, disclosure, ranks)
-    policy = call(params.policy, "update", state.policy, users.choice, users.reward, in_axes=0)
+    world = params.world(state.epoch, state.levers)
+    state = _noticing(state, params, world)
+    levers, users, felt, faults = settle(params, world, disclosure, served)
+    policy = call(params.policy, "update", state.policy, users.choice, felt, in_axes=0)
     what = "The state that the policy's update gives, over all users,"
     state = state.replace(
         epoch=state.epoch + 1,
-        policy=assert_like(state.policy, policy, what),
+        policy=_where(world.present, assert_like(state.policy, policy, what), state.policy),
         levers=levers,
+        clock=None if state.clock is None else state.clock + world.present,
         trained_on=disclosure.trained_on,
     )
     return state, EpochResult(users, passes, disclosure.choices.faults | faults)
@@ -122,6 +154,29 @@ def weigh_options(state: State, params: Params, cache: ModelCache) -> State:
 
 
 def observe(state: State, params: Params, rewards: jax.Array) -> PolicyState:
-    retraining = state.epoch // params.retrain_every - 1
-    policy = call(params.policy, "observe", state.policy, rewards, retraining, in_axes=(0, 0, None))
-    return assert_like(state.policy, policy, "The state that the policy's observe gives")
+    epochs, its_axis = _users_epoch(state)
+    retraining, axes = jnp.maximum(epochs - 1, 0) // params.retrain_every, (0, 0, its_axis)
+    policy = call(params.policy, "observe", state.policy, rewards, retraining, in_axes=axes)
+    policy = assert_like(state.policy, policy, "The state that the policy's observe gives")
+    return _where(params.world(state.epoch - 1, state.levers).present, policy, state.policy)
+
+
+def _noticing(state: State, params: Params, world: World) -> State:
+    """`state`, in which the users who are told of a change in this epoch start anew."""
+    if state.clock is None:
+        return state
+    told = params.levers.announce_change(state.levers, world.present & False, world)
+    policy = _where(told, first_policy_state(params), state.policy)
+    return state.replace(policy=policy, clock=jnp.where(told, 0, state.clock))
+
+
+def _users_epoch(state: State) -> tuple[jax.Array, int | None]:
+    """The epoch as users count it, and its axis of users if each has a count of their own."""
+    return (state.epoch, None) if state.clock is None else (state.clock, 0)
+
+
+def _where(users: jax.Array, chosen: PolicyState, others: PolicyState) -> PolicyState:
+    def pick(first: Any, second: Any) -> jax.Array:
+        return jax.vmap(jnp.where)(users, first, second)
+
+    return jax.tree.map(pick, chosen, others)

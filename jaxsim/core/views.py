@@ -4,22 +4,42 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core.params import Params
+from jaxsim.core.records import Choices, Disclosure
 from jaxsim.data.events import Events
 from jaxsim.levers.chain import States
+from jaxsim.levers.inputs import PINNED_PLACES, Lists, Uses, World
 from jaxsim.mechanisms.menu import Menu
+from jaxsim.recommenders.negatives import NO_ITEM
 
 
-def shown_segments(
-    params: Params, epoch: jax.Array, levers: States, choice: jax.Array
-) -> tuple[States, jax.Array]:
-    """The levers' next states, and the segments (bool[U, S]) that they let `choice` disclose."""
-    chosen = jnp.asarray(params.menu.options)[choice]
-    return params.levers.disclose(levers, chosen, params.world(epoch))
+def disclosure_of(params: Params, world: World, levers: States, choices: Choices) -> Disclosure:
+    """What the levers make of the users' choices: what is disclosed, and what it is used for."""
+    here = world.present[:, None]
+    chosen = jnp.asarray(params.menu.options)[choices.choice]
+    levers, shown = params.levers.disclose(levers, chosen & here, world)
+    shown &= here
+    levers, uses = params.levers.set_uses(levers, Uses(shown, shown, shown, shown & False), world)
+    lists = None
+    if params.levers.overrides("set_lists"):
+        as_scored = Lists(world.present & False, jnp.full((len(shown), PINNED_PLACES), NO_ITEM))
+        lists = params.levers.set_lists(levers, as_scored, shown, world)
+    return Disclosure(choices, shown, jax.tree.map(lambda use: use & here, uses), lists, levers)
 
 
 def reported_events(params: Params) -> Events:
     """The histories as users would report them, which a lever may have noised."""
     return params.levers.perturb(params.events, params.world(0))
+
+
+def training_events(params: Params) -> Events:
+    """The histories as training would get them."""
+    return params.levers.perturb_training(reported_events(params), params.world(0))
+
+
+def serving_view(reported: Events, menu: Menu, disclosure: Disclosure) -> Events:
+    """What the lists are made from. A user who is to get the cold-start list has nothing in it."""
+    served, lists = disclosure.uses.served, disclosure.lists
+    return platform_view(reported, menu, served if lists is None else served & ~lists.cold[:, None])
 
 
 def platform_view(events: Events, menu: Menu, shown: jax.Array) -> Events:

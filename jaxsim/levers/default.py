@@ -3,7 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from jaxsim.levers.base import Lever, Outcome, World
+from jaxsim.levers.base import Lever
+from jaxsim.levers.inputs import Outcome, World
 from jaxsim.setting import setting
 from jaxsim.setting_types import one_of, real
 from jaxsim.users.policy import Offer
@@ -29,9 +30,8 @@ class Default(Lever):
     )
 
     def init(self, world: World) -> dict[str, jax.Array]:
-        amount = (world.sizes.events + world.sizes.attributes) @ world.options.T
-        preference = {"none": -amount, "full": amount}[self.default_option]
-        return {"option": jnp.where(world.offer.allowed, preference, -(2**30)).argmax(axis=1)}
+        options = {"none": world.least_option, "full": world.fullest_option}
+        return {"option": options[self.default_option]}
 
     def attentive(self, world: World) -> jax.Array:
         """bool[U]: the users who choose. A higher `attention` adds to the same users."""

@@ -3,7 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from jaxsim.levers.base import Lever, Outcome, World
+from jaxsim.levers.base import Lever
+from jaxsim.levers.inputs import Outcome, World
 from jaxsim.setting import setting
 from jaxsim.setting_types import real
 from jaxsim.users.policy import Offer

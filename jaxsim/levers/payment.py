@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from jaxsim.levers.base import Lever, Outcome, World
+from jaxsim.levers.base import Lever
+from jaxsim.levers.inputs import Outcome, World
 from jaxsim.setting import setting
 from jaxsim.setting_types import real
 

@@ -23,7 +23,7 @@ SAMPLED_SCORE_SIZE = 16
 
 
 class Ranks(struct.PyTreeNode):
-    """The ranks of T targets for each of U users. All fields are [U, T].
+    """The ranks of T targets for each of U users. The first three fields are [U, T].
 
     With ties, a target is equally likely to have any rank from `higher + 1` to `higher + tied`.
     """
@@ -31,6 +31,13 @@ class Ranks(struct.PyTreeNode):
     higher: jax.Array  # int32: the number of items that score higher
     tied: jax.Array  # int32: items with the same score, the target too; 0 if it is not ranked
     diverged: jax.Array  # bool: one of the user's scores was NaN
+    top: jax.Array | None = None  # int32[U, k]: the best items, and NO_ITEM where they run out
+
+
+def blank_ranks(targets: jax.Array, top: int = 0) -> Ranks:
+    """Those of users who were not ranked."""
+    zeros = jnp.zeros(targets.shape, jnp.int32)
+    return Ranks(zeros, zeros, zeros > 0, jnp.full((len(targets), top), NO_ITEM) if top else None)
 
 
 def expected_utility(ranks: Ranks, num_items: int, utility: Utility = ndcg) -> jax.Array:
@@ -53,6 +60,8 @@ def rank_targets(
     seen: Events | None = None,
     negatives: jax.Array | PendingDraw | None = None,
     wanted: jax.Array | None = None,
+    top: int = 0,
+    shuffle_zeros: bool = False,
     chunk_users: int | None = None,
 ) -> Ranks:
     """Ranks each of `targets` (int32[U, T]) separately, for a chunk of users at a time.
@@ -62,12 +71,15 @@ def rank_targets(
         negatives: the items to rank against, drawn from exactly those that are not in `seen`.
             A `PendingDraw` is drawn here. If None, a target is ranked against all items.
         wanted: bool[U], the users to rank. The others are not scored, and get `tied` = 0.
+        top: how many of each user's best unseen items to keep, from among all items. Of items
+            with equal scores the first are kept, unless `shuffle_zeros` and they score 0.
     """
     if isinstance(negatives, PendingDraw):
         assert seen is not None
         negatives = draw_negatives(negatives.key, seen, negatives.count)
     num_users = len(targets)
     size = num_items if negatives is None else SAMPLED_SCORE_SIZE * negatives.shape[1]
+    size = max(size, num_items) if top else size
     chunk = min(num_users, chunk_users or max(1, min(CHUNK_USERS, CHUNK_SCORES // size)))
     wanted = jnp.ones(num_users, bool) if wanted is None else wanted
     (queue,) = jnp.nonzero(wanted, size=num_users + chunk, fill_value=num_users)
@@ -78,25 +90,44 @@ def rank_targets(
     def rank_chunk(index: jax.Array, ranks: Ranks) -> Ranks:
         slots = jax.lax.dynamic_slice_in_dim(queue, index * chunk, chunk)
         users = jnp.minimum(slots, num_users - 1)
-        if negatives is not None:
-            found = _among_negatives(score, users, targets[users], negatives[users])
-        else:
+        unseen: jax.Array | bool = True
+        if negatives is None or top:
             scores = score(users, None)
             chex.assert_shape(scores, (chunk, num_items))
-            competes: jax.Array | bool = True
-            if seen is not None:
-                competes = _unseen(seen, place, index * chunk, users)[:, None]
+            unseen = True if seen is None else _unseen(seen, place, index * chunk, users)
+        if negatives is None:
+            competes = unseen if isinstance(unseen, bool) else unseen[:, None]
             found = _count(jnp.take_along_axis(scores, targets[users], axis=1), scores, competes)
+        else:
+            found = _among_negatives(score, users, targets[users], negatives[users])
+        if top:
+            scores = scores + _tiny_noise(users, num_items) if shuffle_zeros else scores
+            found = found.replace(top=_best(jnp.where(unseen, scores, -jnp.inf), top))
         return jax.tree.map(lambda old, new: old.at[slots].max(new, mode="drop"), ranks, found)
 
-    zeros = jnp.zeros(targets.shape, jnp.int32)
     chunks = -(-jnp.sum(wanted) // chunk)
-    ranks = jax.lax.fori_loop(0, chunks, rank_chunk, Ranks(zeros, zeros, zeros.astype(bool)))
+    ranks = jax.lax.fori_loop(0, chunks, rank_chunk, blank_ranks(targets, top))
     if seen is None:
         return ranks
     is_target = seen.item[:, None] == targets.at[owner].get(mode="clip")
-    left_out = zeros.at[owner].add(is_target.astype(jnp.int32), mode="drop") > 0
+    left_out = (
+        jnp.zeros_like(ranks.tied).at[owner].add(is_target.astype(jnp.int32), mode="drop") > 0
+    )
     return ranks.replace(tied=jnp.where(left_out, 0, ranks.tied))
+
+
+def _best(scores: jax.Array, count: int) -> jax.Array:
+    """int32[C, count]: the items with the highest `scores` [C, I], none of them at -inf."""
+    padding = max(0, count - scores.shape[1])
+    scores = jnp.pad(scores.astype(jnp.float32), ((0, 0), (0, padding)), constant_values=-jnp.inf)
+    best, items = jax.lax.top_k(scores, count)
+    return jnp.where(best > -jnp.inf, items, NO_ITEM)
+
+
+def _tiny_noise(users: jax.Array, num_items: int) -> jax.Array:
+    """float32[C, I]: fixed for each user, and so small that it reorders only scores of 0."""
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(0), users)
+    return 1e-25 * jax.vmap(lambda key: jax.random.uniform(key, (num_items,)))(keys)
 
 
 def _among_negatives(

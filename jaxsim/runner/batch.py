@@ -12,7 +12,7 @@ from jaxsim.core import regret
 from jaxsim.core.fitting import ModelCache, empty_cache, fit
 from jaxsim.core.params import Params
 from jaxsim.core.ranking import Evaluation
-from jaxsim.core.records import Disclosure, EpochResult, Request, select_epochs
+from jaxsim.core.records import Disclosure, EpochResult, Request, Served, select_epochs
 from jaxsim.core.stacking import compiled_call_each, stack
 from jaxsim.core.state import State
 from jaxsim.core.step import choose, disclose, learn, step, weigh_options
@@ -76,13 +76,17 @@ class SeparateTraining(Batch):
         begin = _begin.trace(self._state, self._params)
         disclosure, request, popularity = begin.out_info
         train = compiled_call_each.trace(fit, [_training_call(request)])
-        ((model, info),) = train.out_info
-        ranking = _ranking_call(self._params, request, ModelCache(model, popularity, info.passes))
+        ((model, _),) = train.out_info
+        cache = ModelCache(model, popularity, jax.ShapeDtypeStruct((), np.int32))  # type: ignore[arg-type]
+        ranking = _ranking_call(self._params, request, cache)
         rank = compiled_call_each.trace(Evaluation.rank, [ranking])
-        state, (ranks,) = self._state.replace(cache=None), rank.out_info
-        programs = [begin, _learn.trace(state, self._params, disclosure, ranks, np.int32(0))]
+        programs, served = [begin], Served(*rank.out_info)
+        if request.needs_cold:
+            programs.append(_rank_cold.trace(*_without_view(ranking)))
+            served = served.replace(cold=programs[-1].out_info)
+        state = self._state.replace(cache=None)
+        programs.append(_learn.trace(state, self._params, disclosure, served, np.int32(0)))
         if self._params.policy.sees_every_option:
-            cache = ModelCache(model, popularity, jax.ShapeDtypeStruct((), np.int32))  # type: ignore[arg-type]
             programs.append(_weigh_options.trace(state, self._params, cache))
         return [*programs, rank, train]
 
@@ -100,9 +104,11 @@ class SeparateTraining(Batch):
             cache = ModelCache(model, popularity, jax.device_put(np.int32(cycle_start)))
             self.models = [*self.models, (cycle_start, model)][-regret.MODELS :]
             passes = int(info.passes) if epoch == cycle_start else 0
-        (ranks,) = compiled_call_each(Evaluation.rank, [_ranking_call(params, request, cache)])
+        ranking = _ranking_call(params, request, cache)
+        (ranks,) = compiled_call_each(Evaluation.rank, [ranking])
+        served = Served(ranks, _rank_cold(*_without_view(ranking)) if request.needs_cold else None)
         state, result = _learn(
-            state.replace(cache=None), params, disclosure, ranks, np.int32(passes)
+            state.replace(cache=None), params, disclosure, served, np.int32(passes)
         )
         if params.policy.sees_every_option:
             state = _weigh_options(state, params, cache)
@@ -118,8 +124,13 @@ def with_empty_cache(params: Params, state: State) -> State:
 
 
 def chunk_capacity(runs: Sequence[Params]) -> int:
-    """The most epochs in a chunk. A user's record has about 32 bytes, and one for each segment."""
-    epoch_bytes = max(len(run.group) * (32 + run.menu.options.shape[1]) for run in runs)
+    """The most epochs in a chunk. A user's record has about 32 bytes, besides masks and a list."""
+
+    def user_bytes(run: Params) -> int:
+        masks = 3 if run.levers.overrides("set_uses") else 1
+        return 32 + masks * run.menu.options.shape[1] + 4 * run.evaluation.list_length
+
+    epoch_bytes = max(len(run.group) * user_bytes(run) for run in runs)
     return int(np.clip(CHUNK_BYTES // epoch_bytes, 1, MAX_CHUNK_EPOCHS))
 
 
@@ -144,6 +155,7 @@ def chunk(
 compiled_chunk = program(chunk, static_argnums=(0, 1))
 _empty_cache = program(empty_cache)
 _learn = program(learn)
+_rank_cold = program(Evaluation.rank_cold)
 _weigh_options = program(weigh_options)
 
 
@@ -160,4 +172,9 @@ def _training_call(request: Request) -> tuple[Any, ...]:
 def _ranking_call(params: Params, request: Request, cache: ModelCache) -> tuple[Any, ...]:
     model_inputs = request.recommender, cache.model, cache.popularity
     everyone = np.ones(len(params.group), bool)
-    return request.evaluation, *model_inputs, params.events, request.view, everyone
+    return request.evaluation, *model_inputs, params.events, request.view, everyone, request.pinned
+
+
+def _without_view(ranking: tuple[Any, ...]) -> tuple[Any, ...]:
+    """From the arguments of `Evaluation.rank` to those of `rank_cold`."""
+    return ranking[:-3]

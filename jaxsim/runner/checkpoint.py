@@ -44,6 +44,7 @@ def read(file: Path, blank: Checkpoint, params: Params) -> Checkpoint:
             epoch=np.int32(epochs),  # type: ignore[arg-type]
             policy=state["policy"],
             levers=dict(zip(params.levers.names, state["levers"], strict=True)),
+            clock=state["clock"],
             trained_on=state["trained_on"],
             cache=None,
         ),
@@ -71,7 +72,8 @@ def _as_stored(checkpoint: Checkpoint, params: Params) -> dict[str, Any]:
     ring = {STORED_AS.get(name, name): value for name, value in fields.items()}
     levers = [state.levers[name] for name in params.levers.names]
     kept = {"policy": state.policy, "levers": levers, "trained_on": state.trained_on}
-    return {"epochs": state.epoch, "calibration": calibration, "state": kept | {"recent": ring}}
+    kept |= {"clock": state.clock, "recent": ring}
+    return {"epochs": state.epoch, "calibration": calibration, "state": kept}
 
 
 def _ring_rows(epochs: int, params: Params) -> np.ndarray:

@@ -7,9 +7,11 @@ import numpy as np
 from jaxsim.core.measures import Shown, measures_shown
 from jaxsim.pages.chart import Axis, Chart, Line, Panel
 from jaxsim.pages.styles import COLOURS
+from jaxsim.runner.changes import marks
 from jaxsim.runner.wording import headline
 
 MAX_COLUMNS = 4
+SHARES = ("disclosed_events", "profile_disclosers", "held", "retained")
 SMOOTHED_SHARE = 0.05  # The bold lines average over this share of the run's epochs.
 
 
@@ -26,9 +28,9 @@ def plot_epochs(summary: dict[str, Any], epochs: dict[str, np.ndarray]) -> Chart
     ndcgs: list[str] = [name for name in ("ndcg", "audit_ndcg") if name in epochs]
     highest_ndcg = max(epochs[prefix + name].max() for prefix, _, _ in groups for name in ndcgs)
     axes = dict.fromkeys(ndcgs, Axis(low=0, high=max(1, 105 * highest_ndcg)))  # on one scale
-    axes |= dict.fromkeys(["disclosed_events", "profile_disclosers"], Axis(low=0, high=103))
+    axes |= dict.fromkeys(SHARES, Axis(low=0, high=103))
 
-    panels = []
+    x_axis, panels = Axis("Epoch", integer=True, rules=marks([summary])), []
     for measure in measures:
         lines, known = [], np.isfinite(epochs[measure.name])  # It may have been added midway.
         for prefix, label, colour in groups:
@@ -37,7 +39,7 @@ def plot_epochs(summary: dict[str, Any], epochs: dict[str, np.ndarray]) -> Chart
             lines.append(Line(x, values, {"color": colour, "alpha": 0.25, "linewidth": 0.7}))
             lines.append(Line(x, smoothed, {"color": colour, "marker": marker}, label))
         y = axes.get(measure.name, Axis())
-        panels.append(Panel(Axis("Epoch", integer=True), y, lines, measure.axis_title))
+        panels.append(Panel(x_axis, y, lines, measure.axis_title))
 
     title = headline(summary)
     if window > 1:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from jaxsim.config.experiment import Experiment
-from jaxsim.core.measures import BUILT_IN
 from jaxsim.core.meter import on_host
 from jaxsim.core.params import Params
 from jaxsim.core.records import UserRecord
 from jaxsim.pages.drawing import warning_on_failure
 from jaxsim.pages.pictures import png
+from jaxsim.runner.changes import before_and_after
 from jaxsim.runner.epoch_table import EpochTable, length
 from jaxsim.runner.folder import PLOT, SUMMARY, USERS, RunFolder
+from jaxsim.runner.lever_notes import lever_notes
 from jaxsim.runner.plot import plot_epochs
 from jaxsim.runner.populations import STALLED, has_stalled, mean_weight
 from jaxsim.users.population import is_clearly_positive
@@ -69,6 +70,7 @@ def make_result(
         "option_names": list(experiment.option_names),
         "can_refuse": _can_refuse(params),
         "epochs": done,
+        "changes": before_and_after(experiment.changes, epochs, params.result_epochs),
         "retrain_every": params.retrain_every,
         "averaged_epochs": averaged,
         "seconds": float(epochs["seconds"].sum()),
@@ -76,8 +78,7 @@ def make_result(
         **experiment.holdout.describe(params.recommender),
     }
     summary |= _about_lambda(experiment, np.asarray(params.gain, float), summary["notes"])
-    # A weighted measure has the values of an unweighted one, and differs only in its means.
-    weighted = [name for name, measure in BUILT_IN.items() if measure.weighted_by_events]
+    del by_user["disclosed_events"]  # It differs from `disclosed` only in its means.
     users = {
         "user": experiment.holdout.histories.user_ids,
         "group": np.array(experiment.group_names, object)[params.group],
@@ -85,7 +86,7 @@ def make_result(
         "events": params.sizes.events.sum(axis=1),
         "choice": recent.choice[-1],
         "greedy": recent.greedy[-1],
-        **{name: column for name, column in by_user.items() if name not in weighted},
+        **by_user,
     }
     settings = experiment.holdout.settings
     if settings.has_measured_weights or settings.group_column:  # Else a group tells its users' w.
@@ -95,6 +96,7 @@ def make_result(
             "--weights are dealt out at random, whatever a user's group, and a group's w is its "
             "mean. --weight_column gives each user their own."
         )
+    summary["notes"] += lever_notes(experiment.identity)
     if has_stalled(summary):
         summary["notes"].append(f"{STALLED} Users of the default --policy explore.")
     return Result(summary, epochs, users)

@@ -221,7 +221,7 @@ class _Attempt:
             return
         sessions = {job: self._sessions[job] for job in jobs}
         ended = {
-            job: EndedRun(one.params.replace(events=None), _leaves(one), one.recent, self._models)
+            job: EndedRun(one.params.replace(events=None), _leaves(one), one.averaged, self._models)
             for job, one in sessions.items()
             if job.has_regret
         }

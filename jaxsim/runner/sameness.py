@@ -9,11 +9,12 @@ from jaxsim.errors import UserError
 
 Identity = dict[str, Any]
 
-# The entries of an identity that are hashes, and how to say that one differs.
-HASHED = {
+# The entries of an identity that are no flag, and how to say that one differs.
+DERIVED = {
     "data": "data (its events or profiles differ)",
     "menu": "mechanism (its menu differs)",
     "programs": "your policy, lever or cost (it computes something else)",
+    "list_length": "--measure (a run keeps lists only as long as its first measures asked for)",
 }
 STILL_OPENS = "It still opens and reports. To run it again, use another --out."
 
@@ -28,7 +29,7 @@ def check_same_run(path: Path, header: Header, identity: Identity, jax_version: 
     """Refuses to continue the run that has this `settings.json`, unless it is `identity`'s."""
     check_plug_ins_can_be_compared(path, header, identity, jax_version)
     if differing := _differences(header, identity):
-        causes = [name for name in differing if name not in HASHED] or list(differing)[:1]
+        causes = [name for name in differing if name not in DERIVED] or list(differing)[:1]
         named = "; ".join(_in_words(name, *differing[name]) for name in causes[:5])
         raise UserError(
             f"{path} holds a run with other settings: {named}. Repeat them, or use another --out."
@@ -72,6 +73,6 @@ def _is_plug_in_hash(name: str) -> bool:
 
 
 def _in_words(name: str, stored: Any, wanted: Any) -> str:
-    if name not in HASHED and _is_plug_in_hash(name):
+    if name not in DERIVED and _is_plug_in_hash(name):
         return f"{name.rpartition('_')[0]} (it computes something else)"
-    return HASHED.get(name) or f"{name} ({stored} there, {wanted} now)"
+    return DERIVED.get(name) or f"{name} ({stored} there, {wanted} now)"

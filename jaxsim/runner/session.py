@@ -12,7 +12,7 @@ from jaxsim.config.behaviour import BEHAVIOUR, changes_since
 from jaxsim.config.experiment import Experiment
 from jaxsim.config.settings import GENERAL
 from jaxsim.core.calibration import Calibration, blank_calibration
-from jaxsim.core.records import UserRecord
+from jaxsim.core.records import UserRecord, select_epochs
 from jaxsim.runner import checkpoint, welfare
 from jaxsim.runner.chunk import Leaves, first_state
 from jaxsim.runner.epoch_table import EpochTable, joined, length
@@ -35,6 +35,12 @@ class RunSession:
     @property
     def done(self) -> int:
         return length(self.epochs)
+
+    @property
+    def averaged(self) -> UserRecord:
+        """The `recent` records that a result counts: none from before a launch or a breach."""
+        changed = max((epoch for epoch, _ in self.experiment.changes), default=0)
+        return select_epochs(self.recent, slice(changed - self.done, None))
 
     def open(self, path: Path, device: str, locks: contextlib.ExitStack) -> None:
         """Takes up what the folder holds, and keeps it locked until `locks` closes."""
@@ -72,7 +78,8 @@ class RunSession:
         return functools.partial(self.folder.save, self.epochs, write)
 
     def finish(self, device: str, regret: np.ndarray | None, plot: bool) -> Result:
-        result = make_result(self.experiment, self.params, self.recent, self.epochs, device, regret)
+        averaged = self.averaged
+        result = make_result(self.experiment, self.params, averaged, self.epochs, device, regret)
         if self.folder:
             save_result(result, self.folder, plot)
             # A run is only continued if its epochs are still right, and now its results are too.

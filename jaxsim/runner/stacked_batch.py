@@ -34,7 +34,8 @@ class StackedState(struct.PyTreeNode):
 
 def stacking_key(params: Params) -> Hashable:
     """Runs on one log that agree in this can share a batch. It covers only the platform's work."""
-    return params.retrain_every, layout((params.recommender, params.evaluation))
+    for_levers = params.levers.overrides("set_lists"), params.levers.needs_cold
+    return params.retrain_every, for_levers, layout((params.recommender, params.evaluation))
 
 
 class StackedBatch(Batch):
@@ -129,8 +130,8 @@ def _step_groups(
     ended = []
     for at, places in enumerate(map(slice, [0, *ends], ends)):
         of_all = (trained.model, trained.popularity), *served
-        model, ranks, passes = jax.tree.map(lambda leaf, places=places: leaf[places], of_all)
-        ended.append(end(state.groups[at], groups[at], model, disclosures[at], ranks, passes))
+        model, lists, passes = jax.tree.map(lambda leaf, places=places: leaf[places], of_all)
+        ended.append(end(state.groups[at], groups[at], model, disclosures[at], lists, passes))
     states, results = map(list, zip(*ended, strict=True))
     return StackedState(epoch + 1, states, None if cache is None else trained), results
 

@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from scipy.special import expit
 from support import (
     NO_TRAINING,
     PROFILED_LOG,
@@ -18,8 +19,10 @@ from support import (
 )
 
 import jaxsim
-from jaxsim.core.step import reported_events, step
+from jaxsim.core.step import choose, disclose, step
+from jaxsim.core.views import training_events
 from jaxsim.levers.noise import Noise
+from jaxsim.nudging.model import PAPER_MODEL
 
 BASE = {"model": LastItem, "calibration_model": LastItem, "epochs": 80}
 NEUTRAL = {"price": 0, "attention": 1, "switching_cost": 0, "privacy_epsilon": 1000}
@@ -59,8 +62,10 @@ def test_the_inattentive_never_leave_the_default(default, share):
     )
 
 
-def test_users_who_always_disclose_ignore_every_lever():
-    found = levered(**ACTIVE | {"attention": 0, "indifferent_users": "disclose"})
+def test_users_who_always_disclose_ignore_every_incentive():
+    found = levered(
+        **ACTIVE | {"attention": 0, "indifferent_users": "disclose", "sensitivities": 0.1}
+    )
     assert (found.epochs["non_sensitive_disclosed"] == 1).all()
     assert found.summary["groups"]["normal"]["disclosed"] == 0
 
@@ -75,7 +80,7 @@ def test_above_every_gain_only_exploration_moves_anyone():
 def test_noise_keeps_its_share_and_moves_the_rest_evenly():
     params = params_of("synthetic:50/10/40000", privacy_epsilon=1.5)
     events = params.events
-    moves = (reported_events(params).item - events.item) % 10
+    moves = (training_events(params).item - events.item) % 10
     kept = np.exp(1.5) / (np.exp(1.5) + 9)
     assert np.bincount(moves) / len(moves) == pytest.approx(
         [kept] + [(1 - kept) / 9] * 9, abs=0.008
@@ -92,21 +97,47 @@ def test_noise_scales_the_cost_and_leaves_lambda():
     assert noisy["reward"] == pytest.approx(noisy["ndcg"] - cost, abs=1e-6)
 
 
-def test_a_nudge_is_the_nudgers_and_the_bandit_learns_of_its_own_choice():
-    log = jaxsim.load("synthetic:4000/50/40000", min_user_events=0)
-    params = params_of(log, mechanism="full", weights=1, sensitivities=0.882)
-    state, result = step(first_state(params), params)
-    withheld, nudger = np.asarray(result.users.disclosed) == 0, jaxsim.Nudger()
+@pytest.mark.parametrize("reaches", ["training", "both"])
+def test_by_default_noise_reaches_training_alone(reaches):
+    given = {} if reaches == "training" else {"noise_reaches": reaches}
+    params = params_of(mechanism="full", privacy_epsilon=3, **given)
+    state = first_state(params)
+    _, request = jax.jit(lambda: disclose(state, params, choose(state, params)))()
+    assert (request.training.item != params.events.item).mean() > 0.5
+    assert_identical(request.view, params.events if reaches == "training" else request.training)
+
+
+def nudged(epochs, **settings):
+    """Everyone has w = 0, and one segment of the highest sensitivity."""
+    log = jaxsim.load("synthetic:2000/50/20000", min_user_events=0)
+    params = params_of(log, mechanism="full", weights=0, sensitivities=0.882, **settings)
+    play = jax.jit(lambda state: jax.lax.scan(lambda s, _: step(s, params), state, length=epochs))
+    state, results = jax.device_get(play(first_state(params)))
+    return state, results.users.metrics
+
+
+def test_a_first_nudge_is_the_nudgers_and_the_bandit_learns_of_its_own_choice():
+    state, metrics = nudged(1, appetite_spread=PAPER_MODEL.step_variance**0.5)
+    withheld, nudger = metrics["nudges_accepted"][0] == 1, jaxsim.Nudger()
     (advice,) = nudger.nudge("p", "public", "banking")
-    assert withheld.mean() == pytest.approx(advice.accept_probability, abs=0.02)
+    assert withheld.mean() == pytest.approx(advice.accept_probability, abs=0.03)
     after = [
         nudger.record(answer, "public", **{answer: "banking"})
         for answer in ("withheld", "disclosed")
     ]
-    assert np.asarray(result.users.metrics["current_appetite"]) == pytest.approx(
-        np.where(withheld, *after)
-    )
+    assert metrics["current_appetite"][0] == pytest.approx(np.where(withheld, *after))
     assert (state.policy.count == 1).all()
+
+
+def test_the_adviser_finds_each_true_appetite_so_nudges_end_only_where_it_is_high():
+    _, metrics = nudged(400)
+    true, estimate = metrics["true_appetite"][-1], metrics["current_appetite"][-1]
+    assert (metrics["true_appetite"] == true).all() and true.std() == pytest.approx(0.24, abs=0.02)
+    assert np.corrcoef(true, estimate)[0, 1] > 0.85
+    low = true < 0.5
+    assert metrics["nudges_shown"][-1][low].mean() > 0.99 > metrics["nudges_shown"][-1].mean()
+    accepted = metrics["nudges_accepted"][:, low].mean()
+    assert accepted == pytest.approx(expit(0.882 - true[low]).mean(), abs=0.01)
 
 
 def test_a_run_with_all_five_resumes_exactly_and_stacks(tmp_path):
@@ -133,7 +164,7 @@ def test_with_all_five_nothing_undisclosed_or_nudged_away_reaches_the_model():
     cache, result = epoch(params)
     assert (result.users.shown != params.menu.options[result.users.choice]).any()
     assert_identical(epoch(with_secrets_replaced(params, result.users.shown))[0], cache)
-    assert not np.array_equal(jax.jit(reported_events)(params).item, events.item)
+    assert not np.array_equal(jax.jit(training_events)(params).item, events.item)
 
 
 def test_a_chain_is_a_lever_whose_states_have_names():

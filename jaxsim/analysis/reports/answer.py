@@ -8,6 +8,7 @@ from jaxsim.analysis.reports.notes import made_by
 from jaxsim.analysis.reports.phrases import allowing_for, in_points, listed
 from jaxsim.config.settings import Settings
 from jaxsim.core.measures import BUILT_IN, UNSETTLED_EXPLORATION
+from jaxsim.runner.lever_notes import lever_notes
 from jaxsim.runner.populations import STALLED
 from jaxsim.setting_types import as_text
 
@@ -50,6 +51,7 @@ def cautions(scenario: Scenario) -> list[str]:
             f"to the very {'items that are' if several else 'item that is'} scored, and a larger "
             "menu gives them more tries."
         )
+    found += dict.fromkeys(note for run in scenario.counted for note in lever_notes(run.settings))
     if len(scenario.seeds) == 1 and len(scenario.entries) > 1:
         found.append("With one seed, the intervals cover the variation among users only.")
     if names := [entry.name for entry in scenario.ranked if entry.coercive]:

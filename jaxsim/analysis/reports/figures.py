@@ -25,6 +25,8 @@ from jaxsim.pages.styles import (
     area_style,
     line_style,
 )
+from jaxsim.runner.changes import marks
+from jaxsim.runner.wording import is_informed
 from jaxsim.setting_types import as_text
 
 SMOOTHING = 0.9  # The paper's Figure 3 uses this value.
@@ -132,6 +134,8 @@ def curves(
             by_name[run.labels["mechanism"]].append(
                 measure.scale * run.epochs[measure.name][:limit]
             )
+    # Informed users have few epochs, and no exploration to smooth away.
+    smoothing = 0 if all(is_informed(run.settings) for run in runs) else SMOOTHING
     lines, rules = [], []
     for at, (name, seeds) in enumerate(by_name.items()):
         epochs = max(map(len, seeds))
@@ -142,9 +146,12 @@ def curves(
         step = max(1, epochs // MARKERS_PER_CURVE)
         first = step * at // len(by_name)  # Staggered, so that markers do not hide each other.
         style = styles[name] | {"markevery": (first, step), "markersize": 4, "linewidth": 1.2}
-        lines.append(Line(np.arange(epochs), _smoothed(mean), style, name))
-    panel = Panel(Axis("Epoch", integer=True), Axis(measure.axis_title, rules=rules), lines)
-    caption = f"{measure.axis_title}: the mean of the seeds, smoothed by {SMOOTHING}."
+        lines.append(Line(np.arange(epochs), _smoothed(mean, smoothing), style, name))
+    x = Axis("Epoch", integer=True, rules=marks(run.description for run in runs))
+    panel = Panel(x, Axis(measure.axis_title, rules=rules), lines)
+    caption = f"{measure.axis_title}: the mean of the seeds"
+    caption += f", smoothed by {smoothing}." if smoothing else "."
+    caption += " A vertical line marks each change." if x.rules else ""
     return Picture(f"epochs-{measure.name}", caption, Chart([panel]))
 
 
@@ -197,7 +204,7 @@ def _gain_axis(measure: str) -> Axis:
     return Axis(f"Gain in {name} (points)", rules=[ZERO])
 
 
-def _smoothed(values: np.ndarray) -> np.ndarray:
+def _smoothed(values: np.ndarray, smoothing: float) -> np.ndarray:
     """An exponential moving average whose weights sum to 1 from the first epoch."""
-    sums = itertools.accumulate(values.tolist(), lambda total, value: SMOOTHING * total + value)
-    return np.array(list(sums)) / np.cumsum(SMOOTHING ** np.arange(len(values)))
+    sums = itertools.accumulate(values.tolist(), lambda total, value: smoothing * total + value)
+    return np.array(list(sums)) / np.cumsum(smoothing ** np.arange(len(values)))

@@ -6,6 +6,7 @@ from functools import partial
 
 from jaxsim.analysis.commands import PLACEHOLDERS
 from jaxsim.analysis.reports import alerts, answer, figures, robustness, tables
+from jaxsim.analysis.reports.changes import before_and_after
 from jaxsim.analysis.reports.comparison import Scenario
 from jaxsim.analysis.reports.figures import Styles
 from jaxsim.analysis.reports.findings import findings
@@ -83,6 +84,7 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
     options = [partial(figures.options, scenario)] if has_choices else []
     has_variants = scenario.variants and len(scenario.ranked) > 1
     variants = robustness.tables(scenario) if has_variants else []
+    changes = before_and_after(scenario)
     by_group = (scenario.measure, "disclosed_events")
     return [
         Section(
@@ -92,6 +94,7 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
             tables=[tables.ranking(scenario)],
             pictures=if_possible(partial(plot, scenario, styles) for plot in plots),
         ),
+        *([Section("Before and after", tables=[changes])] if changes.rows else []),
         *([Section("Under other assumptions", tables=variants)] if variants else []),
         Section(
             "Who gains",

@@ -7,6 +7,7 @@ from typing import Any
 from jaxsim.analysis.commands import command_to_repeat
 from jaxsim.analysis.reading import read_study
 from jaxsim.analysis.reports import alerts, answer, notes, page, robustness, tables, verdict
+from jaxsim.analysis.reports.changes import before_and_after
 from jaxsim.analysis.reports.comparison import Scenario, scenarios
 from jaxsim.analysis.reports.findings import findings
 from jaxsim.analysis.reports.regroup import regrouped
@@ -79,5 +80,6 @@ def _as_json(scenario: Scenario) -> dict[str, Any]:
         "reasons": [*answer.reasons(scenario), answer.assumptions(scenario)] if finished else [],
         "cautions": answer.cautions(scenario),
         "ranking": records(tables.ranking(scenario)),
+        "changes": records(before_and_after(scenario)),
         "robustness": robustness.as_json(scenario),
     }

@@ -91,15 +91,15 @@ def _measures(scenario: Scenario, entry: Entry, group: str | None) -> dict[str, 
         if measure.name in net and any(one.has("payments") for one in scenario.entries):
             row[measure.heading] = net[measure.name](group)
         elif entry.has(measure.name):
-            row[measure.heading] = _cell(measure, entry.mean(measure.name, group))
+            row[measure.heading] = cell(measure, entry.mean(measure.name, group))
             if measure.name in gains:
-                row[gains[measure.name]] = _cell(measure, scenario.gain(entry, measure.name, group))
+                row[gains[measure.name]] = cell(measure, scenario.gain(entry, measure.name, group))
             if measure.name == "welfare":
                 row[WORSE_OFF] = scenario.worse_off(entry, group)
     return row
 
 
-def _cell(measure: Measure, value: Any) -> Cell:
+def cell(measure: Measure, value: Any) -> Cell:
     """A table shows a bare number in percent."""
     if value is None or measure.unit == PERCENT:
         return value
@@ -169,7 +169,7 @@ def _run_row(run: StoredRun) -> dict[str, Cell]:
     so_far = {name: float(np.mean(column[-RESULT_EPOCHS:])) for name, column in run.epochs.items()}
     means = run.summary or {name: mean for name, mean in so_far.items() if np.isfinite(mean)}
     for measure in measures_shown(Shown.TABLES, run.description):
-        row[measure.heading] = _cell(measure, means.get(measure.name))
+        row[measure.heading] = cell(measure, means.get(measure.name))
     return row | run.versions | {"Folder": run.name}
 
 

@@ -15,7 +15,7 @@ TERMS = {
         "luck in tuning to them. Audit items pay nothing, and show what really improved."
     ),
     "Gain, in points": "A difference from the baseline: from 10% to 11% is a gain of one point.",
-    "Events disclosed": "The share of all the events in users' histories that the platform gets.",
+    "Events disclosed": "The share of all the events in users' histories that they choose to show.",
     "Users disclosing": "The share of users who disclose at least one event.",
     "Welfare": (
         "A user's audit NDCG (rewarded, if there are no audit items) less the cost to their "
@@ -50,6 +50,9 @@ TERMS = {
 # These are explained only where some run has the measure.
 OF_SOME_RUNS = {
     "profile_disclosers": "The share of users who disclose their profile.",
+    "held": "The share of events that the platform trains on or serves from, chosen or not.",
+    "trained_on": "The share of events that the model is trained on.",
+    "retained": "The share of users who are on the platform. The others count as 0 in every mean.",
     "audit_utility": "What the ranks of the audit items are worth to a user, by --utility.",
     "payments": "What the platform pays a user for their data, in points of utility.",
     "net_utility": "The users' utility, which is their NDCG by default, less those payments.",
