@@ -17,7 +17,7 @@ SECTIONS = {
     "Data": "load describe synthetic Log",
     "Your own components": (
         "check Menu percentage_split Sizes Policy Offer Recommender FitInfo Events "
-        "Lever World Outcome Measure UserResults"
+        "Lever World Uses Lists Outcome Measure UserResults"
     ),
     "Models": " ".join(jaxsim.recommenders.__all__),
     "Policies": " ".join(jaxsim.users.__all__),

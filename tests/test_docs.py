@@ -40,7 +40,10 @@ def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     adapt = Holdout.adapt
 
     def shortened(data, settings, snapshot):
-        brief = dataclasses.replace(settings, epochs=2, regret=False)
+        early = dict.fromkeys(settings.of_components.keys() & {"launch_at", "breach_at"}, 1)
+        brief = dataclasses.replace(
+            settings, epochs=2, regret=False, of_components=settings.of_components | early
+        )
         return make_experiment(data, brief, snapshot)
 
     def shrunk(holdout, recommender):
@@ -55,7 +58,7 @@ def small_world(tmp_path, monkeypatch, small_benchmark, in_process):
     monkeypatch.setattr(pictures, "_save", lambda some: [pictures.Saved(b"", b"", 0)] * len(some))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    for module in ("mine", "loyalty", "sasrec", "gauges"):
+    for module in ("mine", "loyalty", "sasrec", "gauges", "crowd"):
         monkeypatch.delitem(sys.modules, module, raising=False)
 
 

@@ -35,7 +35,7 @@ class UserResults(struct.PyTreeNode):
     privacy_lambda: jax.Array  # float32[U]: λ, as any lever has set it
     sizes: Sizes  # how many events and attributes each user has in each segment
     utility_is_ndcg: bool = struct.field(pytree_node=False)
-    # The measures that every run has are computed without the rest.
+    # The rest are None for the measures that every run has, which the host computes.
     lists: Any = None  # int32[U, list_length]: top items, best first, and -1 for none
     histories: Any = None  # `Events`: all that users could disclose
     disclosed: Any = None  # `Events`: those in `shown`
