@@ -30,6 +30,10 @@ TRACING = (
     "It uses a traced value as a Python or NumPy one, as in an `if`. Use jax.numpy, and jnp.where "
     "for a choice."
 )
+SHAPE = (
+    "It takes an array's shape from a traced value. If that is one of its fields, declare it with "
+    "flax.struct.field(pytree_node=False, default=...)."
+)
 
 
 @standard_jax_settings()
@@ -56,8 +60,10 @@ def check(data: Data | None = None, **given: Any) -> dict[str, Any]:
     owner["recipe"] = "model"
     for kind, component in named.items():
         flags = {name: value for name, value in given.items() if owner[name] in (None, kind)}
-        menu = {"mechanism": named["mechanism"]} if "mechanism" in named.keys() - failed else {}
-        settings = settings_for(log, Scope.RUN, NEUTRAL | flags | menu | {kind: component})
+        # A measure may read a lever's metrics, and any component may be meant for one menu.
+        needed = ["mechanism", "lever"] if kind == "measure" else ["mechanism"]
+        beside = {name: named[name] for name in needed if name in named.keys() - failed}
+        settings = settings_for(log, Scope.RUN, NEUTRAL | flags | beside | {kind: component})
         try:
             first, second = (make_experiment(log, settings) for _ in range(2))
             CHECKS[kind](first)
@@ -65,7 +71,8 @@ def check(data: Data | None = None, **given: Any) -> dict[str, Any]:
         except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
             failed[kind] = f"{TRACING}\n{explain(error)}"
         except Exception as error:  # The user's code can raise anything.
-            failed[kind] = explain(error)
+            is_shape = isinstance(error, TypeError) and "concrete values" in str(error)
+            failed[kind] = f"{SHAPE}\n{explain(error)}" if is_shape else explain(error)
     return {"passed": [kind for kind in named if kind not in failed], "failed": failed}
 
 

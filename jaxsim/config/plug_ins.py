@@ -204,8 +204,7 @@ def _for(measure: Measure, params: Params, other: Params) -> tuple[Params, Param
 def _measure(inputs: tuple[Params, Params], function: Bound) -> None:
     """A measure of one run's record, as if the run had the other's menu."""
     record, other = first_record(inputs[0]), inputs[1]
-    mask = None if record.trained is None else jnp.zeros(other.sizes.events.shape, bool)
-    record = record.replace(shown=None, trained=mask, served=mask)
+    record = record.replace(shown=None, trained=None, served=None)
     function(full_results(other, jnp.int32(0), record, other.evaluation.list_length))
 
 

@@ -55,8 +55,7 @@ class Meter:
         for measure in self.custom:
             results = full_results(params, epoch, record, measure.list_length)
             if not measure.pooled:
-                here = True if record.present is None else record.present
-                values[measure.name] = jnp.where(here, _column(measure, results), 0)
+                values[measure.name] = jnp.where(results.present, _column(measure, results), 0)
                 continue
             groups = jnp.stack([params.group == number for _, number in self.groups])
             # Under `vmap`, whatever does not depend on `among` is computed once.

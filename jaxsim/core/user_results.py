@@ -21,9 +21,9 @@ class UserResults(struct.PyTreeNode):
     greedy: jax.Array  # int32[U]: the option that the user thought best
     shown: jax.Array  # bool[U, S]: the segments that were disclosed
     share: jax.Array  # float32[U]: the share of the user's events that those segments hold
-    trained: jax.Array | None  # bool[U, S]: those trained on, or None if no lever sets uses
-    served: jax.Array | None  # bool[U, S]: those served from, likewise
-    present: jax.Array | None  # bool[U]: None if no lever can make a user absent
+    trained: Any  # bool[U, S]: the segments that were trained on
+    served: Any  # bool[U, S]: the segments that the lists were made from
+    present: Any  # bool[U]: the users who are on the platform
     profile_shown: jax.Array | None  # bool[U]: None without profiles
     ndcg: jax.Array  # float32[U]: the mean NDCG@100 of the rewarded items
     audit_ndcg: jax.Array | None  # float32[U]: None without audit items
@@ -35,7 +35,8 @@ class UserResults(struct.PyTreeNode):
     privacy_lambda: jax.Array  # float32[U]: λ, as any lever has set it
     sizes: Sizes  # how many events and attributes each user has in each segment
     utility_is_ndcg: bool = struct.field(pytree_node=False)
-    # The rest are None for the measures that every run has, which the host computes.
+    # The measures that every run has get None for the rest, as they do for `trained`, `served` and
+    # `present` unless a lever can set those.
     lists: Any = None  # int32[U, list_length]: top items, best first, and -1 for none
     histories: Any = None  # `Events`: all that users could disclose
     disclosed: Any = None  # `Events`: those in `shown`
@@ -78,18 +79,22 @@ def user_results(params: Params, epoch: Any, record: UserRecord) -> UserResults:
 def full_results(params: Params, epoch: Any, record: UserRecord, list_length: int) -> UserResults:
     """One epoch's results with its events and lists. XLA drops what a measure does not read."""
     results = user_results(params, epoch, record)
-    in_use = record.trained_segments(params.menu.options)
-    in_use = in_use if record.served is None else in_use | record.served
+    trained = record.trained_segments(params.menu.options)
+    served = results.shown if record.served is None else record.served
+    everyone = jnp.ones(len(params.group), bool)
 
     def view(events: Events, segments: jax.Array) -> Events:
         return platform_view(events, params.menu, jnp.asarray(segments))
 
     return results.replace(
+        trained=trained,
+        served=served,
+        present=everyone if record.present is None else record.present,
         lists=record.lists[:, :list_length] if list_length and record.lists is not None else None,
         histories=params.events,
         disclosed=view(params.events, results.shown),
-        held=view(training_events(params), in_use),
+        held=view(training_events(params), trained | served),
         categories=params.categories,
         attribute=params.attribute,
-        among=jnp.ones(len(params.group), bool),
+        among=everyone,
     )

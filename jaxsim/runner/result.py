@@ -96,7 +96,7 @@ def make_result(
             "--weights are dealt out at random, whatever a user's group, and a group's w is its "
             "mean. --weight_column gives each user their own."
         )
-    summary["notes"] += lever_notes(experiment.identity)
+    summary["notes"] += lever_notes(experiment.identity, summary)
     if has_stalled(summary):
         summary["notes"].append(f"{STALLED} Users of the default --policy explore.")
     return Result(summary, epochs, users)

@@ -28,14 +28,14 @@ def if_absent(name: str) -> Any:
 def check_same_run(path: Path, header: Header, identity: Identity, jax_version: str) -> None:
     """Refuses to continue the run that has this `settings.json`, unless it is `identity`'s."""
     check_plug_ins_can_be_compared(path, header, identity, jax_version)
+    if version_of(header) > BEHAVIOUR or not all(one.only_results for one in changes_since(header)):
+        raise UserError(f"{path} cannot be continued. {why_outdated(header)} {STILL_OPENS}")
     if differing := _differences(header, identity):
         causes = [name for name in differing if name not in DERIVED] or list(differing)[:1]
         named = "; ".join(_in_words(name, *differing[name]) for name in causes[:5])
         raise UserError(
             f"{path} holds a run with other settings: {named}. Repeat them, or use another --out."
         )
-    if version_of(header) > BEHAVIOUR or not all(one.only_results for one in changes_since(header)):
-        raise UserError(f"{path} cannot be continued. {why_outdated(header)} {STILL_OPENS}")
 
 
 def check_plug_ins_can_be_compared(

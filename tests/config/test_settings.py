@@ -5,6 +5,7 @@ import pytest
 from support import NO_TRAINING, PROFILED_LOG, SMALL_LOG, UNFILTERED, experiment_of
 
 import jaxsim
+from jaxsim.config.contradictions import NEEDS
 from jaxsim.config.declarations import declarations
 from jaxsim.runner.sweeps.grid import expand
 
@@ -129,6 +130,7 @@ def candidates(name):
 def test_any_accepted_setting_changes_the_identity_or_is_known_to_be_neutral():
     random, accepted = np.random.default_rng(0), set()
     bases = [{"model": model} | UNFILTERED for model in ("gru4rec", "bisa", "ease")]
+    bases.append(UNFILTERED | dict.fromkeys(NEEDS.values(), 1) | {"withhold": "training"})
     identities = [experiment_of(DATA, **base).identity for base in bases]
     for name, declared in declarations().items():
         trials = [(at, value) for at in range(len(bases)) for value in candidates(name)]

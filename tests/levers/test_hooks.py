@@ -12,6 +12,7 @@ from support import (
     SMALL_LOG,
     LastItem,
     assert_identical,
+    experiment_of,
     first_state,
     params_of,
     simulate,
@@ -142,6 +143,39 @@ def test_a_model_with_weights_for_each_user_cannot_set_training_and_serving_apar
 
     with pytest.raises(jaxsim.UserError, match="trained on other segments"):
         simulate(**BASE | {"model": PerUser}, lever=Apart, epochs=1)
+
+
+def test_a_measure_is_the_same_with_and_without_a_lever_and_is_checked_with_it():
+    def here(users):
+        return users.present & users.trained.any(axis=1)
+
+    plain, levered = (experiment_of(measure=here, lever=one) for one in ("none", Apart))
+    assert plain.described_measures == levered.described_measures
+    paid = jaxsim.check(lever=jaxsim.Payment(0.1), measure=paid_to)
+    assert paid == {"passed": ["lever", "measure"], "failed": {}}
+
+
+def paid_to(users):
+    return users.metrics["payments"]
+
+
+def test_check_says_how_to_declare_a_field_that_sets_a_shape():
+    class Peers(jaxsim.Lever):
+        count: int = 5
+
+        def init(self, world):
+            return jnp.zeros(self.count)
+
+    assert "pytree_node=False" in jaxsim.check(lever=Peers)["failed"]["lever"]
+
+
+def test_a_run_says_so_if_a_lever_leaves_nothing_to_train_on():
+    class ServeOnly(jaxsim.Lever):
+        def set_uses(self, state, uses, world):
+            return state, uses.replace(trained=uses.trained.at[:, 0].set(False))
+
+    notes = simulate(lever=ServeOnly, mechanism="all_or_nothing", epochs=1).summary["notes"]
+    assert any("out of training" in note for note in notes)
 
 
 @pytest.mark.parametrize("lever", LEVERS)

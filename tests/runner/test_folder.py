@@ -156,7 +156,7 @@ def test_a_later_format_is_refused(folder):
 
 
 LEVERED = {"retrain_every": 3, "utility": "hit_ratio:3", "price": 0.05, "attention": 0.7}
-LEVERED |= {"switching_cost": 0.01, "privacy_epsilon": 4, "nudges": True}
+LEVERED |= {"switching_cost": 0.01, "privacy_epsilon": 4, "noise_reaches": "both"}
 RELEASED = ROOT / "tests" / "stored" / "format_1"
 
 
@@ -167,7 +167,7 @@ def test_a_released_folder_with_a_plug_in_reports_but_is_not_extended(tmp_path, 
         LEVERED
         | ONE_ITEM
         | UNFILTERED
-        | {"data": RELEASED / "events.csv", "lever": "streak:Streak"}
+        | {"data": RELEASED / "events.csv", "lever": "streak:Streak", "nudges": True}
     )
     assert_refused(folder, "only by a hash of their source", **settings)
     (run,) = jaxsim.read_study(folder).members
@@ -175,8 +175,16 @@ def test_a_released_folder_with_a_plug_in_reports_but_is_not_extended(tmp_path, 
     assert jaxsim.report(folder)["scenarios"]
 
 
+def test_a_released_folder_with_nudges_opens_whole_but_is_not_extended(tmp_path):
+    folder = shutil.copytree(RELEASED / "our_levers", tmp_path / "nudged")
+    settings = LEVERED | ONE_ITEM | UNFILTERED | {"data": RELEASED / "events.csv", "nudges": True}
+    assert_refused(folder, "since version 3, everyone is nudged", **settings)
+    (run,) = jaxsim.read_study(folder).members
+    assert run.epochs_done == 23 and run.users["current_appetite"].std() > 0
+
+
 @pytest.mark.parametrize(
-    ("name", "epochs", "settings"), [("run", 4, {}), ("our_levers", 23, LEVERED)]
+    ("name", "epochs", "settings"), [("run", 4, {}), ("no_nudges", 23, LEVERED)]
 )
 def test_a_released_folder_opens_whole_and_extends(tmp_path, name, epochs, settings):
     folder = shutil.copytree(RELEASED / name, tmp_path / name)

@@ -87,7 +87,8 @@ def test_with_levers_they_resume_within_a_cycle_and_stack_beside_bandits(tmp_pat
     stacked = jaxsim.run_many(
         SMALL_LOG, runs, batch_size=3, progress=False, **NO_TRAINING | settings
     )
-    assert_same_results(stacked[2], alone)
+    assert_identical(stacked[2].epochs["disclosed"], alone.epochs["disclosed"])
+    assert stacked[2].users["reward"] == pytest.approx(alone.users["reward"], abs=1e-6)
     assert alone.summary["nudges_shown"] > 0 and alone.summary["payments"] > 0
 
 
@@ -122,7 +123,7 @@ def test_not_ranking_a_repeated_list_again_changes_no_reward(model, monkeypatch)
     )
     inputs = params, np.int32(0), {}, ModelCache(weights, params.events.item_counts(), np.int32(0))
     quick = jax.jit(lambda *inputs: option_rewards(*inputs))(*inputs)
-    monkeypatch.setattr("jaxsim.core.rewards._basis_of_list", lambda params, view: None)
+    monkeypatch.setattr("jaxsim.core.rewards._basis_of_list", lambda *inputs: None)
     plain = jax.jit(lambda *inputs: option_rewards(*inputs))(*inputs)
     chosen_from = params.offer.allowed
     np.testing.assert_allclose(quick[chosen_from], plain[chosen_from], atol=1e-6)

@@ -113,7 +113,7 @@ def test_private_columns_stay_out_of_profiles_unless_they_are_named():
     assert list(log_with(**MEASURED, profile_columns="kind").profile) == ["kind"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"profile_columns": "genre", "max_users": 20, "gap": 6}])
+@pytest.mark.parametrize("settings", [{}, {"profile_columns": "genre", "max_users": 28, "gap": 6}])
 def test_infer_changes_nothing_that_a_run_is_made_of(settings):
     settings = UNFILTERED | settings
     plain, inferring = (experiment_of(DATA, infer=one, **settings) for one in (None, "region"))
@@ -134,7 +134,7 @@ def test_a_prepared_log_serves_the_columns_that_it_holds(tmp_path):
     with pytest.raises(jaxsim.UserError, match="again from its source, with --infer=age"):
         experiment_of(out, infer="age")
     with pytest.raises(jaxsim.UserError, match="--infer cannot be swept"):
-        jaxsim.sweep(out, infer="w,kind", **NO_TRAINING)
+        jaxsim.sweep(out, infer="kind,w", **NO_TRAINING)
 
 
 def test_weights_from_a_fit_are_exp_of_minus_its_appetites(tmp_path):

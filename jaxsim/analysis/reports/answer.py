@@ -51,7 +51,8 @@ def cautions(scenario: Scenario) -> list[str]:
             f"to the very {'items that are' if several else 'item that is'} scored, and a larger "
             "menu gives them more tries."
         )
-    found += dict.fromkeys(note for run in scenario.counted for note in lever_notes(run.settings))
+    of_levers = (lever_notes(run.settings, run.summary or {}) for run in scenario.counted)
+    found += dict.fromkeys(note for notes in of_levers for note in notes)
     if len(scenario.seeds) == 1 and len(scenario.entries) > 1:
         found.append("With one seed, the intervals cover the variation among users only.")
     if names := [entry.name for entry in scenario.ranked if entry.coercive]:

@@ -20,6 +20,14 @@ REFERENCE = "full"
 ERROR_RATE = 0.05
 # A platform that pays nothing nets the first of these that its runs have.
 UTILITIES = ("audit_utility", "utility", "audit_ndcg", "ndcg")
+# The measures that only a lever adds. Without one, each is a number, or another measure.
+WITHOUT_LEVER: dict[str, float | tuple[str, ...]] = {
+    "payments": 0.0,
+    "net_utility": UTILITIES,
+    "held": ("disclosed_events",),
+    "trained_on": ("disclosed_events",),
+    "retained": 1.0,
+}
 
 
 def level_for(comparisons: int) -> float:
@@ -80,11 +88,18 @@ class Entry:
         rows = self.rows(group)
         return float(np.mean([row[measure] for row in rows])) if rows else np.nan
 
-    def payments(self, group: str | None = None) -> float:
-        return self.mean("payments", group) if self.has("payments") else 0.0
+    def with_or_without_lever(self, measure: str, group: str | None = None) -> float:
+        """The mean of one of `WITHOUT_LEVER`, so that all entries can stand in one column."""
+        other = WITHOUT_LEVER[measure]
+        if isinstance(other, float):
+            return self.mean(measure, group) if self.has(measure) else other
+        return self.mean(next(filter(self.has, (measure, *other))), group)
 
-    def net_of_payments(self, group: str | None = None) -> float:
-        return self.mean(next(filter(self.has, ("net_utility", *UTILITIES))), group)
+    def payments(self) -> float:
+        return self.with_or_without_lever("payments")
+
+    def net_of_payments(self) -> float:
+        return self.with_or_without_lever("net_utility")
 
     def minus(
         self, other: "Entry", measure: str, group: str | None = None, level: float = 1 - ERROR_RATE

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxsim.analysis.reports import answer
 from jaxsim.analysis.reports.comparison import Scenario
-from jaxsim.analysis.reports.entry import Entry
+from jaxsim.analysis.reports.entry import WITHOUT_LEVER, Entry
 from jaxsim.analysis.reports.regroup import MENU
 from jaxsim.analysis.reports.verdict import verdict
 from jaxsim.analysis.study import StoredRun, Study
@@ -85,11 +85,9 @@ def _measures(scenario: Scenario, entry: Entry, group: str | None) -> dict[str, 
     gains = {scenario.measure: "NDCG gain", "welfare": "Welfare gain"}
     gains |= {one.name: f"{one.label} gain" for one in custom_measures(summary)}
     shown = measures_shown(Shown.TABLES, summary)
-    # An entry that pays nothing stands beside those that pay.
-    net = {"payments": entry.payments, "net_utility": entry.net_of_payments}
     for measure in sorted(shown, key=lambda measure: measure.name != scenario.measure):
-        if measure.name in net and any(one.has("payments") for one in scenario.entries):
-            row[measure.heading] = net[measure.name](group)
+        if measure.name in WITHOUT_LEVER and any(one.has(measure.name) for one in scenario.entries):
+            row[measure.heading] = entry.with_or_without_lever(measure.name, group)
         elif entry.has(measure.name):
             row[measure.heading] = cell(measure, entry.mean(measure.name, group))
             if measure.name in gains:
