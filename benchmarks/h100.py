@@ -3,8 +3,9 @@
     make h100
     make h100 FLAGS="--runs=1 --settings=recipe=paper,profiles=true bisa"
 
-The arguments are the models, by default all four. The exit status is 1 if a loop is past its
-limits, if a float sum has no fixed order, or if a run needs more memory than batches plan for.
+The arguments are the models, by default all four and `levers`, which is GRU4Rec with every lever
+and measure. The exit status is 1 if a loop is past its limits, if a float sum has no fixed order,
+or if a run needs more memory than batches plan for.
 """
 
 import functools
@@ -14,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from absent_gpu import Compiled, compile_for_h100, h100
 from absl import app, flags
+from all_levers import LIST_MEASURES, NEUTRAL_LEVERS
 from verdicts import Verdicts
 
 from jaxsim.config.experiment import make_experiment
@@ -34,9 +36,11 @@ DATA = flags.DEFINE_string("data", "synthetic:637/1278/90554", "By default of ML
 RUNS = flags.DEFINE_list("runs", "1,64", "How many runs to stack in the step.")
 SETTINGS = flags.DEFINE_list("settings", "", "Flags of `jaxsim run`, as name=value.")
 
-MODELS = ("gru4rec", "bisa", "ncf", "ease")
+MODELS = ("gru4rec", "bisa", "ncf", "ease", "levers")
+LEVERS = {"model": "gru4rec", "infer": "region"} | NEUTRAL_LEVERS | LIST_MEASURES
 MENUS = ("latest:16", "separate:8")  # A stack's runs take these in turn.
-OPTIONS = {"XLA's default options": {}, "our options": REPEATABLE}
+OURS = "our options"
+OPTIONS = {"XLA's default options": {}, OURS: REPEATABLE}
 MAX_HOST_CALLS, MAX_OPS = 10, 250  # in one turn of a loop
 
 
@@ -70,6 +74,7 @@ def judge(name: str, compiled: Compiled, verdicts: Verdicts, outer_loops: int = 
 
 def check_model(model: str, verdicts: Verdicts) -> None:
     given = {"model": model, "min_user_events": 0, "min_item_events": 0, "seen_filter": "all"}
+    given |= LEVERS if model == "levers" else {}
     given |= dict(setting.split("=") for setting in SETTINGS.value)
     experiments = [
         make_experiment(DATA.value, settings_for(DATA.value, Scope.RUN, {"mechanism": m} | given))
@@ -83,13 +88,17 @@ def check_model(model: str, verdicts: Verdicts) -> None:
             play = stacked_step(jax.sharding.Mesh([h100()], ("runs",)))
             _, _, state, params, _ = blank_batch(jax.devices()[:1], events, runs).chunk_arguments(1)
         epochs = functools.partial(chunk, play, chunk_capacity(runs))
-        for label, options in OPTIONS.items():
+        for label, options in ({OURS: REPEATABLE} if model == "levers" else OPTIONS).items():
             compiled = compile_for_h100(epochs, (state, params, np.int32(1)), options)
             judge(f"{model}, a chunk of {count} with {label}", compiled, verdicts, outer_loops=1)
         planned = np.mean([bytes_per_run(params) for params in runs[: len(MENUS)]])
         verdicts.at_most("  MB a run", compiled.bytes / count / 1e6, round(planned / 1e6))
 
     params = experiments[0].uncalibrated
+    if model == "levers":  # Its calibration is GRU4Rec's. The measures are a program of their own.
+        measure = experiments[0].meter(params).custom_values
+        inputs = params, np.int32(0), experiments[0].record_shapes()
+        return judge("the measures", compile_for_h100(measure, inputs, REPEATABLE), verdicts)
     training = params.recommender, params.key, events
     weights, _ = jax.eval_shape(fit, *training)
     ranking = params.evaluation, params.recommender, weights, events.item_counts(), events, events

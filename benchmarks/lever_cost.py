@@ -1,4 +1,4 @@
-"""What all five levers add to an epoch. They are neutral, so that the disclosure is the same.
+"""What all levers and measures add to an epoch. The levers are neutral, and change no choice.
 
     python benchmarks/lever_cost.py --data=ml-100k
 
@@ -10,6 +10,7 @@ import time
 import jax
 import numpy as np
 from absl import app, flags
+from all_levers import LIST_MEASURES, NEUTRAL_LEVERS
 from verdicts import Verdicts
 
 import jaxsim
@@ -17,9 +18,7 @@ import jaxsim
 DATA = flags.DEFINE_string("data", "ml-100k", "As for jaxsim.")
 MODEL = flags.DEFINE_string("model", "gru4rec", "As for jaxsim.")
 EPOCHS = flags.DEFINE_integer("epochs", 20, "Timed epochs of each.", lower_bound=1)
-
-NEUTRAL = {"price": 0, "attention": 1, "switching_cost": 0, "privacy_epsilon": 1000}
-NEUTRAL |= {"sensitivities": 0.1}
+INFER = flags.DEFINE_string("infer", "sex", "An attribute of the log's user table.")
 
 
 def timed_epochs(levers: dict):
@@ -34,7 +33,8 @@ def timed_epochs(levers: dict):
 
 
 def main(_: list[str]) -> int:
-    epochs, verdicts = list(zip(timed_epochs({}), timed_epochs(NEUTRAL), strict=True)), Verdicts()
+    everything, verdicts = NEUTRAL_LEVERS | LIST_MEASURES | {"infer": INFER.value}, Verdicts()
+    epochs = list(zip(timed_epochs({}), timed_epochs(everything), strict=True))
     ratios = [levered / plain for (_, plain), (_, levered) in epochs[1:]]
     verdicts.at_most("An epoch with the levers over one without, median", np.median(ratios), 1.1)
     differing = sum(int((plain != levered).sum()) for (plain, _), (levered, _) in epochs)

@@ -10,6 +10,7 @@ from support import (
     TINY_GRU,
     VISITING,
     LastItem,
+    assert_identical,
     assert_same_results,
     experiment_of,
     params_of,
