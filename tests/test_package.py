@@ -63,7 +63,7 @@ LAYERS = [
     {"mechanisms", "users", "recommenders", "nudging"},
     *({name} for name in ("levers", "core", "config", "runner")),
     {"analysis", "benchmarking"},
-    *({name} for name in ("__init__", "cli", "__main__")),
+    *({name} for name in ("designing", "__init__", "cli", "__main__")),
 ]
 
 

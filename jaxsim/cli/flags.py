@@ -32,6 +32,8 @@ class Command:
     own_switches: dict[str, str] = dataclasses.field(default_factory=dict)
     argument: str | None = None  # one of `own_flags` that is required, and needs no --name=
     default_data: str = "synthetic"
+    # Settings that have another role or default in this command, each with its whole help.
+    other_meanings: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 def define_flags(command: Command) -> flags.FlagValues:
@@ -46,6 +48,10 @@ def define_flags(command: Command) -> flags.FlagValues:
     declared = {} if command.scope is None else declarations(command.scope)
     # The many flags of the models come last in the help.
     for name, setting in sorted(declared.items(), key=lambda item: item[1].scope == Scope.MODEL):
+        if name in command.other_meanings:
+            setting = dataclasses.replace(
+                setting, meaning=command.other_meanings[name], default=None
+            )
         if setting.type is SWITCH:
             parser: Any = flags.ArgumentParser()  # It keeps the text, as a sweep takes true,false.
             flags.DEFINE_flag(

@@ -19,7 +19,7 @@ from jaxsim.version import __version__
 
 # Each is a module of this package with a `COMMAND`. Only the one that is run is imported.
 COMMANDS = (
-    *("data", "train", "run", "sweep", "report", "reproduce", "check", "benchmark"),
+    *("data", "train", "run", "sweep", "design", "report", "reproduce", "check", "benchmark"),
     *("rasch", "nudge", "evaluate"),
 )
 HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}

@@ -23,6 +23,7 @@ from jaxsim.levers import LEVERS, Chain
 from jaxsim.levers.base import Lever
 from jaxsim.mechanisms import percentage, splits
 from jaxsim.mechanisms.menu import Mechanism
+from jaxsim.mechanisms.options import MENU, Option, parse_options
 from jaxsim.programs import NOT_TRACED
 from jaxsim.recommenders import RECOMMENDERS
 from jaxsim.recommenders.base import Recommender
@@ -100,6 +101,14 @@ def find_mechanism(spec: Any) -> Mechanism:
     return mechanism
 
 
+def find_options(text: str) -> list[Option]:
+    """The options of a `menu:` mechanism, with any functions of the user's imported."""
+    return [
+        option if option.select else option._replace(select=find_mechanism(option.text))
+        for option in parse_options(text)
+    ]
+
+
 def find_policy(settings: Settings) -> Policy:
     policy = build("policy", settings.policy, Policy)
     return _with_flags(policy, "policy", settings, Scope.POLICY, Settings.recipe)
@@ -172,6 +181,8 @@ def look_up(flag: str, spec: Any) -> tuple[Any, list[Any]]:
         return spec, []
     built_in = BUILT_IN.get(flag, {})
     head, _, rest = spec.partition(":")
+    if head == MENU and head in built_in and rest:
+        return built_in[head], find_options(rest)
     if head in built_in:
         is_path = head == "table" and rest  # Its slashes do not separate arguments.
         return built_in[head], [rest] if is_path else _arguments(rest)

@@ -1,10 +1,9 @@
-"""Mechanisms that split histories by age or by category, or read their options from a table."""
+"""Mechanisms that split histories by age or by category, or list their options."""
 
-import collections
 import functools
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,10 +11,20 @@ from jaxsim.data.log import Log
 from jaxsim.data.sources import pick
 from jaxsim.errors import UserError
 from jaxsim.mechanisms.menu import Menu, check_size, subsets, with_names
+from jaxsim.mechanisms.options import (
+    DAY,
+    MENU,
+    NOTHING_IN_WORDS,
+    Option,
+    commonest_categories,
+    events_ago,
+    in_categories,
+    seconds_ago,
+)
 from jaxsim.mechanisms.percentage import percentage_split
 
-DAY = 86_400
 MAX_CATEGORY_GROUPS = 4
+MAX_LISTED_OPTIONS = 63  # The options that hold an event are the bits of one integer.
 MARKS = {"0": False, "no": False, "false": False, "1": True, "yes": True, "true": True}
 
 
@@ -23,8 +32,7 @@ def last(histories: Log, *counts: int) -> Menu:
     """Offers nothing, everything, and for each of `counts` that many of the latest events."""
     if not counts or not all(type(count) is int and 0 < count < 2**31 for count in counts):
         raise UserError("last needs whole numbers of events from 1, as in last:4/16.")
-    age = histories.lengths[histories.user] - histories.position  # The latest event has 1.
-    return _by_age(histories, age, np.unique(counts))
+    return _by_age(histories, events_ago(histories), np.unique(counts))
 
 
 def windows(histories: Log, *days: float) -> Menu:
@@ -34,10 +42,7 @@ def windows(histories: Log, *days: float) -> Menu:
     """
     if not days or not all(isinstance(span, numbers.Real) and span > 0 for span in days):
         raise UserError("windows needs numbers of days above 0, as in windows:7/30/365.")
-    if not histories.dated:
-        raise UserError("windows needs dates or Unix times. If these are, set --time_format.")
-    age = histories.time[histories.offset[1:] - 1][histories.user] - histories.time
-    return _by_age(histories, age, DAY * np.unique(days))
+    return _by_age(histories, seconds_ago(histories, "windows"), DAY * np.unique(days))
 
 
 def _by_age(histories: Log, age: np.ndarray, ends: np.ndarray) -> Menu:
@@ -52,29 +57,36 @@ def categories(histories: Log, *groups: str) -> Menu:
     A group is a category's name, or several joined by +. The default groups are the categories with
     the most events. An event belongs to the first group that has one of its item's categories.
     """
-    if histories.categories is None:
-        raise UserError("This mechanism needs items' categories. Set --categories or --item_table.")
-    events = collections.Counter[str]()
-    for item_categories, count in zip(
-        histories.categories, np.bincount(histories.item), strict=False
-    ):
-        events.update(dict.fromkeys(item_categories, count))
-    known = {name.casefold(): name for name, _ in events.most_common()}
-    named = [str(group).casefold().split("+") for group in groups]
-    named = named or [[name] for name in list(known)[:MAX_CATEGORY_GROUPS]]
-    if unknown := [name for group in named for name in group if name not in known]:
-        raise UserError(
-            f"No event is in '{unknown[0]}'. The categories: {', '.join([*known.values()][:30])}."
-        )
+    commonest = dict.fromkeys(name.casefold() for name in commonest_categories(histories))
+    named = [str(group).split("+") for group in groups]
+    named = named or [[name] for name in list(commonest)[:MAX_CATEGORY_GROUPS]]
+    fits = [in_categories(group, histories) for group in named]
     if not 1 <= len(named) <= MAX_CATEGORY_GROUPS:
         raise UserError(f"categories takes 1 to {MAX_CATEGORY_GROUPS} groups. Join some with +.")
+    segment = np.argmax([*fits, np.ones(histories.num_events, bool)], axis=0)
+    return _without_idle_options(histories, segment, subsets(len(named) + 1))
 
-    def segment(item_categories: tuple[str, ...]) -> int:
-        fits = (not set(group).isdisjoint(map(str.casefold, item_categories)) for group in named)
-        return [*fits, True].index(True)
 
-    of_item = np.array(list(map(segment, histories.categories)))
-    return _without_idle_options(histories, of_item[histories.item], subsets(len(named) + 1))
+def listed(histories: Log, *options: Option) -> Menu:
+    """Offers nothing, and each of `options`.
+
+    Events that lie in the same options make a segment. Segments are numbered from the oldest, by
+    the mean place of their events in the histories.
+    """
+    if not 1 <= len(options) <= MAX_LISTED_OPTIONS:
+        raise UserError(
+            f"menu needs 1 to {MAX_LISTED_OPTIONS} options, as in menu:last=8/latest=25%/all."
+        )
+    bits = np.zeros(histories.num_events, np.int64)
+    for place, option in enumerate(options):
+        bits |= option.events(histories).astype(np.int64) << place
+    patterns, segment, sizes = np.unique(bits, return_inverse=True, return_counts=True)
+    places = histories.position / histories.lengths[histories.user]
+    order = np.argsort(np.bincount(segment, places) / sizes, kind="stable")
+    holds = (patterns[order] >> np.arange(len(options))[:, None]) & 1 == 1
+    with_nothing = np.vstack([np.zeros_like(holds[:1]), holds])
+    menu = _without_idle_options(histories, np.argsort(order)[segment], with_nothing)
+    return with_names(menu, [NOTHING_IN_WORDS, *(option.words for option in options)])
 
 
 def table(histories: Log, path: str) -> Menu:
@@ -142,4 +154,10 @@ def _without_idle_options(histories: Log, segment: np.ndarray, options: np.ndarr
     return Menu(segment, options, valid[of_user.ravel()])
 
 
-MECHANISMS = {"last": last, "windows": windows, "categories": categories, "table": table}
+MECHANISMS: dict[str, Callable[..., Menu]] = {
+    "last": last,
+    "windows": windows,
+    "categories": categories,
+    "table": table,
+    MENU: listed,
+}

@@ -1,6 +1,10 @@
 """What each built-in menu offers a user, in words. A report needs this module, so it has no JAX."""
 
+import contextlib
 from collections.abc import Sequence
+
+from jaxsim.errors import UserError
+from jaxsim.mechanisms.options import MENU, NOTHING_IN_WORDS, parse_options
 
 PLACEBO = "random"
 MOST_OPTIONS_NAMED = 20
@@ -43,7 +47,16 @@ def offer_in_words(mechanism: str, option_names: Sequence[str] | None = None) ->
     if kind == "table" and text:
         start = f"The options in {text}, each a set of equal parts of the history"
         return f"{start}: {_named(option_names)}." if option_names else f"{start}."
+    if kind == MENU and text:
+        with contextlib.suppress(UserError):  # It may be a sweep's label for another mechanism.
+            return f"Disclose one of these: {'; '.join(options_in_words(mechanism))}."
     return "A menu of your own."
+
+
+def options_in_words(mechanism: str) -> list[str]:
+    """Each option of a `menu:` mechanism, from nothing."""
+    options = parse_options(mechanism.partition(":")[2])
+    return [NOTHING_IN_WORDS, *(option.words for option in options)]
 
 
 def _either(amounts: list[str], unit: str) -> str:

@@ -23,6 +23,7 @@ ARGUMENTS = {
     "random": 3,
     "last": "2/5",
     "windows": 30,
+    "menu": "last=2/oldest=50%/all",
     "power": 2,
     "weighted": "1/2/3/4",
 }

@@ -32,6 +32,8 @@ ALWAYS_LABELLED = ("mechanism", "model", "seed")
 class Point:
     given: dict[str, Any]  # one run's settings
     labels: dict[str, Any]  # what tells it from the others, as JSON values
+    # Settings that its reruns for the robustness table keep. With None it gets no reruns.
+    kept_in_reruns: tuple[str, ...] | None = ()
 
 
 def expand(grid: Mapping[str, Any]) -> list[Point]:

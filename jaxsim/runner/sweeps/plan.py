@@ -51,7 +51,11 @@ class Planner:
 
     def reruns(self, points: Sequence[Point], jobs: Sequence[Job]) -> list[Rerun]:
         """Each variant of each run, if the sweep compares mechanisms. `full` is not compared."""
-        compared = [pair for pair in zip(points, jobs, strict=True) if not _is_reference(pair[1])]
+        compared = [
+            (point, job)
+            for point, job in zip(points, jobs, strict=True)
+            if point.kept_in_reruns is not None and not _is_reference(job)
+        ]
         if len({point.labels["mechanism"] for point, _ in compared}) < 2:
             return []
         reruns = []
@@ -64,10 +68,8 @@ class Planner:
         return reruns
 
     def _rerun(self, variant: str, point: Point, job: Job) -> Rerun:
-        """A sweep of fewer epochs than informed users need is a trial, and its reruns are too."""
-        policy_flags = [name for name in point.given if declarations()[name].scope == Scope.POLICY]
-        given = point.given | dict.fromkeys([*policy_flags, "measure"]) | INFORMED
-        given["epochs"] = min(job.epochs, INFORMED_RETRAININGS)
+        given = with_informed_users(point.given, job.epochs) | {"measure": None}
+        given |= {name: point.given.get(name) for name in point.kept_in_reruns or ()}
         try:
             given |= VARIANTS[variant].changes(job.settings, job.log)
             build, experiment = self._built(settings_for(self._data, Scope.RUN, given))
@@ -102,6 +104,16 @@ class Planner:
             elif out is not None:
                 take_stock(job, out, experiment, self._stored)
         return self._jobs[key]
+
+
+def with_informed_users(given: dict[str, Any], epochs: int) -> dict[str, Any]:
+    """The settings of a run of `epochs`, changed to informed users who get a model in each epoch.
+
+    A run of fewer epochs than informed users need is a trial, and stays as short.
+    """
+    policy_flags = [name for name in given if declarations()[name].scope == Scope.POLICY]
+    length = {"epochs": min(epochs, INFORMED_RETRAININGS)}
+    return given | dict.fromkeys(policy_flags) | INFORMED | length
 
 
 def _is_reference(job: Job) -> bool:

@@ -91,16 +91,18 @@ def planned_sweep(
         reruns = [] if options.robustness is False else planner.reruns(points, jobs)
         devices = jax.local_devices(backend=options.client_device)
         left = batches(_each_once(jobs, reruns), options.batch_size, devices)
-    workers: Workers
+    with contextlib.closing(start_workers(options, len(left))) as workers:
+        yield Sweep(jobs, reruns, left, workers, options)
+
+
+def start_workers(options: Options, tasks: int) -> Workers:
+    """A cluster, this process on accelerators, or else up to a process for each of `tasks`."""
     if options.scheduler is not None:
         tls = {name: os.fspath(file) for name in TLS if (file := getattr(options, name))}
-        workers = Cluster(options.scheduler, options.device, tls)
-    elif _has_accelerator(devices):
-        workers = ThisProcess(options.device)
-    else:
-        workers = Processes(min(options.workers or default_processes(), len(left)))
-    with contextlib.closing(workers):
-        yield Sweep(jobs, reruns, left, workers, options)
+        return Cluster(options.scheduler, options.device, tls)
+    if _has_accelerator(jax.local_devices(backend=options.client_device)):
+        return ThisProcess(options.device)
+    return Processes(min(options.workers or default_processes(), tasks))
 
 
 def _each_once(jobs: list[Job], reruns: list[Rerun]) -> list[Job]:
