@@ -1,10 +1,14 @@
 """`jaxsim report`"""
 
+from pathlib import Path
 from typing import Any
 
 from jaxsim.analysis.reports.report import report
 from jaxsim.cli.flags import Command
 from jaxsim.cli.tables import aligned, wrapped
+from jaxsim.designing.folder import CONFIRMATION, REPORT, read_design
+from jaxsim.errors import UserError
+from jaxsim.pages.page import PAGE
 from jaxsim.pages.table import Interval, Table
 
 BASELINE_MEANING = "The mechanism that gains are against. By default all_or_nothing, or the first."
@@ -16,6 +20,11 @@ PRINTED = (
 
 
 def _execute(folder: str, **given: Any) -> dict[str, Any]:
+    if read_design(path := Path(folder).expanduser()):
+        raise UserError(
+            f"{path} is a design's folder. The design's own command writes {path / REPORT / PAGE}. "
+            f"Its {CONFIRMATION} folder is a sweep, whose report counts the search's users too."
+        )
     return report(folder, **given)
 
 

@@ -14,17 +14,17 @@ from jaxsim.analysis.sweep import describe, run_points, try_points
 from jaxsim.config.loading import Data
 from jaxsim.designing.brief import Brief, make_brief
 from jaxsim.designing.confirmation import Confirmation, confirming_grid, confirming_points
+from jaxsim.designing.folder import CONFIRMATION, REPORT
 from jaxsim.designing.outcome import outcome
 from jaxsim.designing.playing import search_points
 from jaxsim.designing.record import Record, finite, open_record, read_record
 from jaxsim.designing.report import write_report
 from jaxsim.designing.scoring import enumerated_menus
-from jaxsim.designing.search import best_menu, most_in_a_round, search
+from jaxsim.designing.search import BANDS, best_menu, most_in_a_round, search
 from jaxsim.devices import on_device
 from jaxsim.files import PathOrNone
 from jaxsim.runner.sweeps.options import Options
 
-CONFIRMATION, REPORT = "confirmation", "report"  # within a design's folder
 USUAL_ROUNDS = 3
 
 
@@ -84,7 +84,7 @@ def _estimate(brief: Brief, path: Path | None) -> dict[str, Any]:
     picks = itertools.combinations(range(candidates, 0, -1), most)
     stand_ins = (brief.candidates.mechanism(one[::-1]) for one in picks)
     # A round's table costs about as much as one more menu.
-    usual = 1 + USUAL_ROUNDS * (most_in_a_round(brief) + 1)
+    usual = BANDS + USUAL_ROUNDS * (most_in_a_round(brief) + 1)
     left = 0 if record.is_complete else max(most_in_a_round(brief), usual - len(record.played))
     menus = list(itertools.islice(stand_ins, left))
     menu = best_menu(brief, record) if record.is_complete else menus[-1]

@@ -33,7 +33,7 @@ def against_options(found: Outcome) -> Picture:
     x = Axis("Options, counting nothing", integer=True, margin=0.1)
     panel = Panel(x, _gain_axis(found), lines + _confirmed(found, places))
     caption = (
-        "The best gain against the number of options. Rings are search scores, and are too high. "
+        "The best gain against the number of options. Rings are search scores, which run high. "
         "Filled marks are confirmed, with 95% intervals, and stand a little right of their size."
     )
     return Picture("against-options", caption, Chart([panel]))
@@ -43,7 +43,7 @@ def against_disclosure(found: Outcome) -> Picture:
     scale, lines = _scale(found), []
     disclosure, gain = np.array(found["search"]["by_disclosure"]).T
     steps = 100 * np.repeat(disclosure, 2)[1:], scale * np.repeat(gain, 2)[:-1]
-    lines.append(Line(*steps, THIN_GREY, "best under one fixed model"))
+    lines.append(Line(*steps, THIN_GREY, "the table's estimate"))
     for misses, marker, label in ((False, "o", "search score"), (True, "x", "misses a constraint")):
         if rows := [row for row in found["search"]["played"] if bool(row["misses"]) == misses]:
             x, y = ([row[key] for row in rows] for key in (DISCLOSURE, "search_gain"))
@@ -53,8 +53,8 @@ def against_disclosure(found: Outcome) -> Picture:
     panel = Panel(Axis(BUILT_IN[DISCLOSURE].axis_title), _gain_axis(found), lines)
     caption = (
         "The best gain against disclosure. Grey marks are search scores of played menus. The line "
-        "is the best of all scored menus up to each disclosure, under the last round's model: it "
-        "leaves out that less data trains a worse one. Filled marks are confirmed."
+        "is the best of all scored menus up to each disclosure, as the last round's table "
+        "estimates it without playing them. Filled marks are confirmed."
     )
     return Picture("against-disclosure", caption, Chart([panel]))
 

@@ -11,14 +11,11 @@ import jax
 import numpy as np
 
 from jaxsim.config.behaviour import BEHAVIOUR
+from jaxsim.designing.folder import FORMAT, FORMAT_VERSION, RECORD, read_design
 from jaxsim.errors import UserError
-from jaxsim.files import locked, read_header, require_empty
+from jaxsim.files import locked, require_empty
 from jaxsim.runner.sameness import check_same_run
 from jaxsim.version import __version__
-
-FORMAT = "jaxsim-design"
-FORMAT_VERSION = 1
-RECORD = "design.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Record:
 
 def read_record(path: Path, identity: dict[str, Any]) -> Record:
     """The folder's search, which must be that of `identity`. It is empty for a new folder."""
-    if (stored := read_header(path / RECORD, FORMAT, FORMAT_VERSION)) is None:
+    if (stored := read_design(path)) is None:
         require_empty(path, f"{RECORD} of a design")
         return Record()
     try:

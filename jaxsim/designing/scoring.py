@@ -15,6 +15,9 @@ from jaxsim.platforms import program
 
 MAX_ENUMERATED = 25_000  # menus of one size
 BATCH_CELLS = 2**22  # menus x options x users
+# For the correction, in the logarithm of the share of events disclosed: how far a played menu
+# counts, and the spread that played menus need to give a slope.
+REACH, LEAST_SPREAD = 0.35, 0.1
 
 Scores = dict[Picks, np.ndarray]  # each menu's value of the goal's quantities
 
@@ -50,6 +53,21 @@ def _score_batch(sheet: Sheet, menus: jax.Array) -> jax.Array:
         return sheet.parts[:, taken, jnp.arange(len(taken))].sum(axis=1)
 
     return jax.vmap(score)(menus)
+
+
+def correction(disclosure: np.ndarray, of_played: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """float[M, Q]: what to add to the table's scores of M menus, which have this `disclosure`.
+
+    The table has one model for all menus, but less data trains a worse one. So this is a local
+    linear fit of how far the table was off for P played menus (`misses`, float[P, Q]), against
+    the disclosure that it gives those.
+    """
+    apart = np.log((of_played + 0.01) / (disclosure[:, None] + 0.01))  # [M, P]
+    weights = np.exp(-0.5 * (apart / REACH) ** 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    centre = np.sum(weights * apart, axis=1, keepdims=True)
+    variance = np.sum(weights * (apart - centre) ** 2, axis=1, keepdims=True) + LEAST_SPREAD**2
+    return (weights * (1 - centre * (apart - centre) / variance)) @ misses
 
 
 def enumerated_menus(candidates: int, most: int) -> int:

@@ -1,9 +1,10 @@
 """The search: score menus on the table, play the best few, and repeat from the best one's model."""
 
 import contextlib
+import functools
 import itertools
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import jax
 import numpy as np
@@ -12,20 +13,22 @@ from tqdm import tqdm
 from jaxsim.analysis.reports.comparison import DEFAULT_BASELINE
 from jaxsim.designing.brief import Brief
 from jaxsim.designing.candidates import Picks
+from jaxsim.designing.goal import ROUNDING
 from jaxsim.designing.playing import Player
 from jaxsim.designing.record import Played, Record, Round
-from jaxsim.designing.scoring import Scores, Sheet, explore, score_menus
+from jaxsim.designing.scoring import Scores, Sheet, correction, explore, score_menus
 from jaxsim.designing.table import Table
 from jaxsim.errors import UserError
 from jaxsim.mechanisms.options import EVERYTHING, menu_text
 
 START = menu_text([EVERYTHING])  # It is all_or_nothing.
-LEADERS = 3  # The table's best menus of which this many are played in each round.
+LEADERS = 3  # So many of the table's best new menus are played in each round.
+BANDS = 4  # The first round cuts the disclosure of all_or_nothing into so many equal bands.
 
 
 def most_in_a_round(brief: Brief) -> int:
-    """The leaders, one with everything, and the best of each smaller size."""
-    return LEADERS + 1 + brief.max_options - 2
+    """The leaders, and the best of each smaller size."""
+    return LEADERS + brief.max_options - 2
 
 
 def size_of(menu: str) -> int:
@@ -87,7 +90,7 @@ class _Search:
             self._play(shortlist)
             menus += shortlist
             best = ranked(self._brief, record, menus)[0]
-            if best == anchor:
+            if best == anchor and number:  # The first round's table had no correction.
                 return
             anchor = best
 
@@ -111,22 +114,26 @@ class _Search:
             self._bar.update()
 
     def _round(self, anchor: str) -> Round:
-        brief, at_anchor = self._brief, self._record.played[anchor]
+        brief, played = self._brief, self._record.played
         sheet = jax.device_put(self._sheet(anchor))
-        # The table has one model and no averaging. So only its differences from the anchor count.
-        (on_table,) = score_menus(sheet, [brief.candidates.picks(anchor)], brief.max_options)
+        on_table = functools.partial(score_menus, sheet, width=brief.max_options)
+        tried = on_table(list(map(brief.candidates.picks, played)))
+        misses = np.array([one.scores for one in played.values()]) - tried
 
         def score(menus: list[Picks]) -> np.ndarray:
-            return score_menus(sheet, menus, brief.max_options) - on_table + at_anchor.scores
+            scores = on_table(menus)
+            return scores + correction(*map(brief.goal.disclosure, (scores, tried)), misses)
 
         def from_best(scores: Scores) -> list[Picks]:
             menus, values = list(scores), np.array(list(scores.values()))
-            order = brief.goal.ranking(values, at_anchor.errors, list(map(len, menus)))
+            order = brief.goal.ranking(values, played[anchor].errors, list(map(len, menus)))
             return [menus[place] for place in order]
 
         scores = explore(len(brief.candidates.texts) - 1, brief.max_options - 1, score, from_best)
-        menus = list(map(brief.candidates.mechanism, from_best(scores)))
-        return Round(anchor, len(scores), self._shortlist(menus), self._front(scores))
+        menus = {brief.candidates.mechanism(picks): scores[picks] for picks in from_best(scores)}
+        chosen = self._leaders(menus) if self._record.rounds else self._first_menus(menus)
+        shortlist = [menu for menu in dict.fromkeys(chosen) if menu not in played]
+        return Round(anchor, len(scores), shortlist, self._front(scores))
 
     def _sheet(self, anchor: str) -> Sheet:
         half, quantities = self._brief.searched, self._brief.goal.quantities
@@ -149,18 +156,23 @@ class _Search:
         share = table.measures["disclosed"]
         return Sheet(table.value, table.allowed, table.cost, share, np.array(parts, np.float32))
 
-    def _shortlist(self, menus: list[str]) -> list[str]:
-        """The menus to play, of these from the table's best.
+    def _leaders(self, menus: Collection[str]) -> list[str]:
+        """Of `menus`, which run from the best: the first new ones, and the first of each size."""
+        new = (menu for menu in menus if menu not in self._record.played)
+        by_size = {size_of(menu): menu for menu in reversed(list(menus))}
+        return [*itertools.islice(new, LEADERS), *by_size.values()]
 
-        Without `all` in a menu, users with w = 0 supply less, which no fixed model shows. So the
-        table flatters such menus, and one with `all` is always played too.
+    def _first_menus(self, menus: dict[str, np.ndarray]) -> list[str]:
+        """The leaders among those with `all`, and the best in each lower band of disclosure.
+
+        Without `all`, users with w = 0 supply less. The table flatters such menus until it has a
+        correction for them, and the bands are played to find that.
         """
-        new = [menu for menu in menus if menu not in self._record.played]
-        rest = (menu for menu in new[LEADERS:] if menu.endswith(f"/{EVERYTHING}"))
-        best_by_size = {size_of(menu): menu for menu in reversed(menus)}
-        smaller = (best_by_size[size] for size in range(2, self._brief.max_options))
-        chosen = dict.fromkeys([*new[:LEADERS], *itertools.islice(rest, 1), *smaller])
-        return [menu for menu in chosen if menu not in self._record.played]
+        disclosure = self._brief.goal.disclosure
+        width = max(ROUNDING, float(disclosure(menus[START]))) / BANDS
+        by_band = {int(disclosure(menus[menu]) / width): menu for menu in reversed(menus)}
+        lower = [by_band[band] for band in range(BANDS - 1) if band in by_band]
+        return self._leaders([menu for menu in menus if menu.endswith(f"/{EVERYTHING}")]) + lower
 
     def _front(self, scores: Scores) -> list[list[float]]:
         values = np.array(list(scores.values()))

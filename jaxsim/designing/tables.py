@@ -10,7 +10,7 @@ Outcome = dict[str, Any]
 
 NOT_CONFIRMED = (
     "These are search scores, with informed users and on the half that the search counts. The "
-    "best are too high, as they were picked for being high."
+    "best tend to be too high, as they were picked for being high."
 )
 
 
@@ -42,7 +42,7 @@ def comparison(found: Outcome) -> Table:
     ]
     return Table(
         "comparison",
-        f"{_gains(found)} The search score is the search's own, and is too high.",
+        f"{_gains(found)} The search score tends to be too high.",
         rows,
     )
 
