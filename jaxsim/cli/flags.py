@@ -98,8 +98,9 @@ def parse_flags(
             f"Stray argument {stray[0]!r}. Write flags as --name=value, "
             "and switches as --name or --noname."
         )
-    if "where" in values and values["where"].present > 1:  # Only the last one would count.
-        raise UserError("Give --where once, with commas between its conditions.")
+    for name in ("where", "constraints"):
+        if name in values and values[name].present > 1:  # Only the last one would count.
+            raise UserError(f"Give --{name} once, with commas between its conditions.")
     given = {name: values[name].value for name in values if values[name].present}
     if empty := [name for name, value in given.items() if value == ""]:
         raise UserError(f"--{empty[0]} has no value. Give it one, or leave it out.")

@@ -192,10 +192,9 @@ def _identity(
 ) -> dict[str, Any]:
     used = {quantity.measure for quantity in goal.quantities} & experiment.described_measures.keys()
     return experiment.identity | {
-        "mechanism": None,
         **vars(wishes),
         "objective": goal.objective.name,
         "epochs": experiment.epochs,
-        "candidates_hash": digest(candidates.events)[:12],
+        "menu": digest((candidates.events, experiment.uncalibrated.menu)),  # with the baseline's
         "measure_digest": [experiment.described_measures[name]["source"] for name in sorted(used)],
     }

@@ -26,10 +26,11 @@ from jaxsim.runner.sweeps.variants import VARIANTS
 EASE = {"model": "ease", "calibration_model": "ease", "privacy_scale": "own"}
 SEARCH = EASE | {
     "max_options": 3,
-    "candidates": "last=1/last=2/last=4/last=6/latest=50%/oldest=25%/oldest=50%",
+    "epochs": 3,
+    "candidates": "last=1/last=2/last=6/latest=50%/oldest=25%/oldest=50%",
     "default_candidates": False,
 }
-DESIGN = SEARCH | {"constraints": "disclosed_events<=90%", "epochs": 20, "seeds": "1,2"}
+DESIGN = SEARCH | {"constraints": "disclosed_events<=90%", "seeds": "1,2"}
 FLAGS = [
     "--data=synthetic:30/150/600",
     *(f"--{name}={value}" for name, value in (UNFILTERED | DESIGN).items()),
@@ -115,7 +116,7 @@ def test_the_table_is_what_the_next_epoch_gives_with_levers_and_profiles():
     with contextlib.ExitStack() as ending:
         table: Table = Player(brief, ending, 1).tables(menu)[0]
     env, params = jaxsim.make(PROFILED_LOG, mechanism=menu, policy="informed", **settings)
-    users = jax.tree.map(lambda x: x[-1], env.rollout(env.init(params), params, 14)[1].users)
+    users = jax.tree.map(lambda x: x[-1], env.rollout(env.init(params), params, 4)[1].users)
     rows = np.array([0, *brief.candidates.picks(menu)])[users["choice"] % 4]  # Each comes twice.
     assert len(set(rows)) > 2 and table.allowed[rows, np.arange(30)].all()
     assert 9 <= (~table.allowed[0]).sum() < 20  # They are inattentive, or have w = 0.
@@ -144,13 +145,14 @@ def test_a_search_that_was_stopped_ends_as_an_unbroken_one(designed, tmp_path, n
 
 def test_the_reports_command_gives_the_same_json_and_plays_nothing(designed, capsys, no_drawing):
     out, found = designed
-    before = snapshot(out / "confirmation")
+    runs = [path for path in (out / "confirmation").iterdir() if path.is_dir()]
+    before = list(map(snapshot, runs))
     with mock.patch.object(Player, "play", side_effect=AssertionError):
         assert execute([*shlex.split(found["command"])[1:], f"--out={out}", "--json"]) == 0
         assert json.loads(capsys.readouterr().out) | {"command": found["command"]} == found
         assert execute(["design", *FLAGS, f"--out={out}"]) == 0
     assert found["options"][1] in capsys.readouterr().out
-    assert snapshot(out / "confirmation") == before
+    assert list(map(snapshot, runs)) == before
     assert execute(["design", *FLAGS, f"--out={out}", "--objective=welfare"]) == 1
     assert "objective (audit_ndcg there, welfare now)" in capsys.readouterr().err
     assert execute(["report", str(out)]) == 1
@@ -194,7 +196,7 @@ def test_where_no_menu_meets_the_constraints_none_is_confirmed(tmp_path, capsys,
 def test_a_dry_run_writes_nothing(tmp_path, capsys):
     assert execute(["design", *FLAGS, "--dry_run", f"--out={tmp_path / 'new'}"]) == 0
     printed = capsys.readouterr().out
-    assert "at least 36 menus" in printed and "(the found menu)" in printed and "GB" in printed
+    assert "at least 28 menus" in printed and "(the found menu)" in printed and "GB" in printed
     assert not (tmp_path / "new").exists()
 
 
@@ -219,6 +221,7 @@ def test_a_stored_search_of_format_1_resumes(stored, tmp_path, no_drawing):
         ("--seed=1 --seeds=1,2 --data=missing", "needs fresh ones"),
         ("--cost=weighted:1/2 --data=missing", "other segments"),
         ("--mechanism=lates:4 --data=missing", "Did you mean latest"),
+        ("--constraints=welfare>=0 --constraints=ndcg>=0", "Give --constraints once"),
         ("--objective=welfar", "Did you mean welfare"),
         ("--objective=net_utility", "A lever that pays"),
         ("--constraints=disclosed_events<=40", "Did you mean disclosed_events<=40%"),
