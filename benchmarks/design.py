@@ -1,7 +1,7 @@
 """The menu search against its targets: python benchmarks/design.py CHECK [DATA [FLAG...]]
 
 exhaustive  On a small log, the found menu against the best of all, each played with retraining.
-null        How often a menu is recommended where the model's scores are pure noise.
+null        How often a menu is recommended where scores are pure noise. DATA is the trials' number.
 gain        The confirmed gain of five searches on DATA, against latest:3's and latest:16's.
 speed       The seconds, menus and memory of one whole `jaxsim design` on DATA, with any more flags.
 
@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -37,6 +38,8 @@ FEW = {
     "default_candidates": False,
 }
 NULL_TRIALS = 100
+# On a small log, starting workers and compiling in each would take most of the time.
+in_this_process = mock.patch("jaxsim.runner.sweeps.sweep._has_accelerator", lambda devices: True)
 
 
 class Noise(jaxsim.Recommender):
@@ -74,6 +77,7 @@ def shortfall_from_the_best(log, **settings):
     return lead(best, found)
 
 
+@in_this_process
 def exhaustive(verdicts):
     log = jaxsim.load("synthetic")
     for seed in range(3):
@@ -81,18 +85,19 @@ def exhaustive(verdicts):
         verdicts.at_most("Points behind", 100 * behind.mean, round(100 * behind.error, 3))
 
 
-def null(verdicts):
+@in_this_process
+def null(verdicts, trials=NULL_TRIALS):
     log, found = jaxsim.load("synthetic:100/150/5000", min_user_events=0), []
     settings = EASE | FEW | {"cold_start": "random", "max_options": 3, "epochs": 100}
     # Each user's own lambda always counts as sound, so only the interval can withhold a menu.
-    settings |= {"privacy_scale": "own", "robustness": False, "progress": False, "workers": 1}
-    for trial in range(NULL_TRIALS):
+    settings |= {"privacy_scale": "own", "robustness": False, "progress": False}
+    for trial in range(int(trials)):
         found.append(jaxsim.design(log, **settings | {"model": Noise(trial), "seed": 10 * trial}))
     search_gain, gain = np.mean([(one["search_gain"], one["gain"][0]) for one in found], axis=0)
     print(f"Mean search score: {100 * search_gain:+.2f}. Mean confirmed gain: {100 * gain:+.2f}.")
     recommended = sum(one["mechanism"] is not None for one in found)
-    allowed = binom.ppf(0.95, NULL_TRIALS, 0.05)
-    verdicts.at_most(f"Recommended in {NULL_TRIALS} trials", recommended, allowed)
+    allowed = binom.ppf(0.95, len(found), 0.05)
+    verdicts.at_most(f"Recommended in {len(found)} trials", recommended, allowed)
 
 
 def gain(verdicts, data="ml-100k"):

@@ -19,12 +19,14 @@ from jaxsim.designing.goal import Goal, make_goal, parse_constraints
 from jaxsim.designing.halves import Half, split_users
 from jaxsim.designing.table import table_measures
 from jaxsim.errors import UserError
+from jaxsim.levers import Payment
 from jaxsim.mechanisms.options import menu_text, needs_categories
 from jaxsim.runner.sweeps.grid import values_of
 from jaxsim.runner.sweeps.options import Options
 from jaxsim.runner.sweeps.plan import with_informed_users
 from jaxsim.setting import Scope
 from jaxsim.setting_types import SWITCH, TEXT, as_text, cast, name_of, whole
+from jaxsim.users.costs import linear_cost
 
 MAX_OPTIONS = 17
 MIN_USERS = 10
@@ -139,8 +141,7 @@ def make_brief(data: Data, options: Options, grid: dict[str, Any]) -> Brief:
         searched=searched,
         confirming=confirming,
         users=histories.num_users,
-        ignores_menu_shape=settings.cost == Settings.cost
-        and not experiment.uncalibrated.levers.levers,
+        ignores_menu_shape=_ignores_menu_shape(experiment),
         identity=_identity(experiment, wishes, goal, candidates),
         command=f"{command} {shlex.join(wishes.flags())}".strip(),
     )
@@ -185,6 +186,12 @@ def _check_components(settings: Settings) -> None:
             f"--{'cost=weighted' if is_weighted else 'sensitivities'} has a number for each "
             "segment, but every menu that the search tries has other segments. Leave it out."
         )
+
+
+def _ignores_menu_shape(experiment: Experiment) -> bool:
+    """Other costs and levers may tell segments apart by their numbers, as nudges do."""
+    params = experiment.uncalibrated
+    return params.cost is linear_cost and all(type(one) is Payment for one in params.levers.levers)
 
 
 def _identity(
