@@ -97,7 +97,7 @@ def _estimate(brief: Brief, path: Path | None) -> dict[str, Any]:
         "search_runs": len(searching),
     }
     if not points:
-        return found | {"runs": [], "failed": [], "hours": 0.0, "robustness_left": 0}
+        return found | {"runs": [], "failed": [], "hours": 0.0, "bytes": 0}
     folder = path / CONFIRMATION if path and record.is_complete else None
     found |= try_points(brief.log, points + searching, folder, brief.options)
     for run in found["runs"]:

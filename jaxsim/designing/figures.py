@@ -19,17 +19,10 @@ def against_options(found: Outcome) -> Picture:
     gains = [_scale(found) * row["search_gain"] for row in rows]
     style = SEARCHED | {"linestyle": ":"}
     lines = [Line([row["options"] for row in rows], gains, style, "search score of the best")]
-    # With profiles, a run counts each option once for each choice about the profile.
-    compared = _compared(found)
-    copies = next(
-        (
-            r["options"] // len(found["options"])
-            for r in compared
-            if r["mechanism"] == found["found"]
-        ),
-        1,
-    )
-    places = [row["options"] / copies + SIDE_BY_SIDE * (1 + at) for at, row in enumerate(compared)]
+    sizes = np.array([row["options"] for row in _compared(found)])
+    places = [
+        size + SIDE_BY_SIDE * np.sum(sizes[: at + 1] == size) for at, size in enumerate(sizes)
+    ]
     x = Axis("Options, counting nothing", integer=True, margin=0.1)
     panel = Panel(x, _gain_axis(found), lines + _confirmed(found, places))
     caption = (

@@ -70,6 +70,7 @@ def _search(brief: Brief, record: Record) -> dict[str, Any]:
 def _confirmation(found: Confirmation) -> dict[str, Any]:
     menu, brief = found.menu, found.brief
     summary, groups = found.summaries(menu)[0], found.groups
+    profile_choices = summary["options"] // size_of(menu)  # A run has each option once for each.
 
     def changes(name: str, group: str | None = None) -> dict[str, Any]:
         is_baseline = name == brief.baseline
@@ -86,7 +87,7 @@ def _confirmation(found: Confirmation) -> dict[str, Any]:
         return {
             "mechanism": name,
             "offer": offer_in_words(about["mechanism"], about["option_names"]),
-            "options": about["options"],
+            "options": about["options"] // profile_choices,
             "mean": found.value(name, Quantity(brief.goal.objective.name)).mean,
             **changes(name),
             "lead_of_found": None
