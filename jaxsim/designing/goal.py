@@ -54,6 +54,13 @@ class Goal:
         return [Quantity(self.objective.name, None, True), Quantity(DISCLOSURE), *of_constraints]
 
     @property
+    def phrase(self) -> str:
+        """The objective within a sentence. One label is meant for a table that shows utilities."""
+        return (
+            f"{'utility ' if self.objective.name == 'net_utility' else ''}{self.objective.phrase}"
+        )
+
+    @property
     def sign(self) -> int:
         return -1 if self.minimize else 1
 

@@ -24,7 +24,7 @@ def outcome(
         "found": menu,
         "options": options_in_words(menu) if menu else [],
         "objective": brief.goal.objective.name,
-        "objective_in_words": brief.goal.objective.phrase,
+        "objective_in_words": brief.goal.phrase,
         "unit": brief.goal.objective.unit,
         "minimize": brief.goal.minimize,
         "baseline": brief.baseline,

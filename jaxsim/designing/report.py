@@ -11,6 +11,10 @@ from jaxsim.pages.pictures import if_possible
 from jaxsim.runner.wording import counted
 
 TERMS = {
+    "The table": (
+        "What each candidate option would give each user under one trained model. It scores a menu "
+        "with no retraining, and picks the menus that are then played."
+    ),
     "Search score": (
         "A menu's gain on the half of the users that the search counts. The highest of many is "
         "partly luck, so it is no estimate of what the menu gains."

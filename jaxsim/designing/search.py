@@ -122,7 +122,8 @@ class _Search:
 
         def score(menus: list[Picks]) -> np.ndarray:
             scores = on_table(menus)
-            return scores + correction(*map(brief.goal.disclosure, (scores, tried)), misses)
+            disclosure = brief.goal.disclosure
+            return scores + correction(disclosure(scores), disclosure(tried), misses)
 
         def from_best(scores: Scores) -> list[Picks]:
             menus, values = list(scores), np.array(list(scores.values()))
@@ -177,6 +178,7 @@ class _Search:
     def _front(self, scores: Scores) -> list[list[float]]:
         values = np.array(list(scores.values()))
         disclosure, gain = self._brief.goal.disclosure(values), self._brief.goal.gain(values)
+        disclosure = disclosure.clip(0, 1)  # The correction may have carried it past an end.
         order = np.lexsort((-gain, disclosure))
         rises = np.diff(np.maximum.accumulate(gain[order]), prepend=-np.inf) > 0
         return np.stack([disclosure, gain], axis=1)[order[rises]].round(6).tolist()

@@ -41,7 +41,7 @@ def verdict(found: Confirmation) -> Verdict:
         return Verdict(f"{best} gains {size}, but {baseline} clearly beats it {listed(lost)}.")
     if any(variant.is_awaited for variant, _ in variants):
         return RUNS_FAILED
-    change = f"{'lowers' if goal.minimize else 'raises'} {goal.objective.phrase}"
+    change = f"{'lowers' if goal.minimize else 'raises'} {goal.phrase}"
     return Verdict(f"Offer {menu}. Against {baseline} it {change} by {size}.", True)
 
 
@@ -58,7 +58,7 @@ def cautions(found: Confirmation) -> list[str]:
         said.append(
             f"Met on average, but with an interval that crosses the bound: {listed(close)}."
         )
-    rivals = [name for name in found.mechanisms if name not in (menu, brief.baseline, "full")]
+    rivals = [one.name for one in found.scenario.ranked if one.name not in (menu, brief.baseline)]
     level = level_for(len(rivals))
     if ahead := [name for name in rivals if found.gain(name, over=menu, level=level).low > 0]:
         said.append(f"Clearly ahead of {menu}, if constraints are left aside: {listed(ahead)}.")
