@@ -188,7 +188,8 @@ def test_a_menu_is_recommended_only_if_all_of_its_confirmation_holds(designed, c
 
 
 def test_where_no_menu_meets_the_constraints_none_is_confirmed(tmp_path, capsys, no_drawing):
-    assert execute(["design", *FLAGS, "--constraints=audit_ndcg>=99%", f"--out={tmp_path}"]) == 0
+    flags = [flag.replace("<=90%", "<=90%,audit_ndcg>=99%") for flag in FLAGS]
+    assert execute(["design", *flags, f"--out={tmp_path}"]) == 0
     assert capsys.readouterr().out.startswith("No menu is recommended: the search found no")
     assert not (tmp_path / "confirmation").exists()
 
