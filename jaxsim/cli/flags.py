@@ -32,6 +32,8 @@ class Command:
     own_switches: dict[str, str] = dataclasses.field(default_factory=dict)
     argument: str | None = None  # one of `own_flags` that is required, and needs no --name=
     default_data: str = "synthetic"
+    # Settings that have another role or default in this command, each with its whole help.
+    other_meanings: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 def define_flags(command: Command) -> flags.FlagValues:
@@ -46,6 +48,10 @@ def define_flags(command: Command) -> flags.FlagValues:
     declared = {} if command.scope is None else declarations(command.scope)
     # The many flags of the models come last in the help.
     for name, setting in sorted(declared.items(), key=lambda item: item[1].scope == Scope.MODEL):
+        if name in command.other_meanings:
+            setting = dataclasses.replace(
+                setting, meaning=command.other_meanings[name], default=None
+            )
         if setting.type is SWITCH:
             parser: Any = flags.ArgumentParser()  # It keeps the text, as a sweep takes true,false.
             flags.DEFINE_flag(
@@ -92,8 +98,9 @@ def parse_flags(
             f"Stray argument {stray[0]!r}. Write flags as --name=value, "
             "and switches as --name or --noname."
         )
-    if "where" in values and values["where"].present > 1:  # Only the last one would count.
-        raise UserError("Give --where once, with commas between its conditions.")
+    for name in ("where", "constraints"):
+        if name in values and values[name].present > 1:  # Only the last one would count.
+            raise UserError(f"Give --{name} once, with commas between its conditions.")
     given = {name: values[name].value for name in values if values[name].present}
     if empty := [name for name, value in given.items() if value == ""]:
         raise UserError(f"--{empty[0]} has no value. Give it one, or leave it out.")
