@@ -13,7 +13,7 @@ from jaxsim.setting import settings_declared_by
 SECTIONS = {
     "Running": "run run_many train Result benchmark",
     "The environment": "make Env Params State Info",
-    "Studies": "sweep estimate report reproduce read_study Study",
+    "Studies": "sweep design estimate report reproduce read_study Study",
     "Data": "load describe synthetic Log",
     "Your own components": (
         "check Menu percentage_split Sizes Policy Offer Recommender FitInfo Events "

@@ -78,6 +78,10 @@ def _contents(found: dict[str, Any]) -> list[str]:
     if found["attributes"]:
         listed = ", ".join(f"{name} ({n:,} values)" for name, n in found["attributes"].items())
         lines.append(f"{found['users_with_profile']:,} users have a profile: {listed}.")
+    for key, what in (("event_columns", "Events also have"), ("user_columns", "Private columns")):
+        about = "{} ({kind}, {values:,} values, {gaps:,} gaps)"
+        if each := [about.format(_printable(name), **one) for name, one in found[key].items()]:
+            lines.append(f"{what}: {', '.join(each)}.")
     if categories := found["categories"]:
         largest = itertools.islice(categories.items(), LISTED_CATEGORIES)
         listed = ", ".join(f"{_printable(name)} ({count:,})" for name, count in largest)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from jaxsim.analysis.reports.changes import CAPTION
 from jaxsim.analysis.reports.report import report
 from jaxsim.cli.flags import Command
 from jaxsim.cli.tables import aligned, wrapped
@@ -15,8 +16,10 @@ BASELINE_MEANING = "The mechanism that gains are against. By default all_or_noth
 ACROSS_MEANING = "The settings to compare. By default the mechanisms, or with one, the levers."
 PRINTED = (
     *("Mechanism", "Setting", "Audit NDCG", "NDCG gain", "Rewarded NDCG"),
-    *("Events disclosed", "Welfare", "Net of payments", "Options"),
+    *("Events disclosed", "Events held", "Users retained", "Welfare", "Net of payments"),
+    *("Inference AUC", "Options"),
 )
+PRINTED_OF_CHANGES = ("Audit NDCG", "Events disclosed", "Events held", "Welfare")
 
 
 def _execute(folder: str, **given: Any) -> dict[str, Any]:
@@ -37,7 +40,11 @@ def render(found: dict[str, Any]) -> str:
         if scenario["ranking"] or len(found["scenarios"]) == 1:
             lines += wrapped(scenario["findings"])
         if scenario["ranking"]:
-            lines += [*_ranking(scenario), *robustness_lines(scenario["robustness"])]
+            lines += [
+                *_ranking(scenario),
+                *_changes(scenario),
+                *robustness_lines(scenario["robustness"]),
+            ]
     menus = wrapped([f"{name}: {offer}" for name, offer in found["menus"].items()])
     return "\n".join([*lines, "", *menus, "", f"The report is {found['page']}"])
 
@@ -50,6 +57,11 @@ def _ranking(scenario: dict[str, Any]) -> list[str]:
         text.append(f"Gains are over {scenario['baseline']}, with 95% intervals.")
     text += scenario["reasons"]
     return ["", *aligned(table.text()), "", *wrapped([" ".join(text), *scenario["cautions"]])]
+
+
+def _changes(scenario: dict[str, Any]) -> list[str]:
+    rows = [row for row in scenario["changes"] if row["Measure"] in PRINTED_OF_CHANGES]
+    return ["", *aligned(Table("", "", rows).text()), "", *wrapped([CAPTION])] if rows else []
 
 
 def robustness_lines(variants: list[dict[str, Any]]) -> list[str]:

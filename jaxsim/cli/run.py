@@ -8,11 +8,14 @@ from typing import Any
 from jaxsim.cli.flags import DEVICE_MEANING, Command
 from jaxsim.cli.tables import aligned, wrapped
 from jaxsim.compilation_cache import compilation_cache
+from jaxsim.config.measures import find_measures, longest_list
 from jaxsim.config.settings import GENERAL, Settings
 from jaxsim.core.measures import PERCENT, UNSETTLED_EXPLORATION, Measure, Shown, measures_shown
+from jaxsim.runner.changes import PERIODS, measures_of_change
 from jaxsim.runner.run import run
 from jaxsim.runner.wording import headline, is_informed, target_delay, users_kept
 from jaxsim.setting import Scope
+from jaxsim.setting_types import MEASURES, cast
 
 
 @compilation_cache()
@@ -27,6 +30,9 @@ def _default_folder(given: dict[str, Any]) -> str:
     flags = sorted(
         item for item in given.items() if item[0] not in {*same_run, "device", "profile_dir"}
     )
+    measures = find_measures(Settings(measure=cast("measure", MEASURES, given.get("measure"))))
+    if lists := longest_list(measures):
+        flags.append(("list_length", lists))
     mechanism = re.sub(r"\W+", "-", given.get("mechanism", Settings.mechanism))
     return str(Path("runs", f"{mechanism}-{hashlib.sha256(repr(flags).encode()).hexdigest()[:8]}"))
 
@@ -40,6 +46,21 @@ def _legend(shown: list[Measure]) -> str:
     units = f"In percent, but for {', '.join(plain)}." if plain else "In percent."
     meanings = (f"{m.short_label or m.name}: {m.meaning.rstrip('.')}" for m in shown if m.meaning)
     return f"{units} {'; '.join(meanings)}."
+
+
+def _changes(summary: dict[str, Any]) -> list[str]:
+    lines = []
+    for change in summary["changes"]:
+        periods = {label: change[name] for name, label in PERIODS.items()}
+        table = [["The {what} in epoch {epoch}".format(**change), *periods]]
+        table.append(
+            ["Epochs", *("{first_epoch} to {last_epoch}".format(**one) for one in periods.values())]
+        )
+        for measure in measures_of_change(summary):
+            cells = (_cell(measure, one["means"][measure.name]) for one in periods.values())
+            table.append([measure.heading, *cells])
+        lines += ["", *aligned(table)]
+    return [*lines, ""] if lines else []
 
 
 def _render(summary: dict[str, Any]) -> str:
@@ -65,9 +86,10 @@ def _render(summary: dict[str, Any]) -> str:
         *aligned(table),
         "",
         *legend,
+        *_changes(summary),
         *([] if is_informed(summary) else [f"{exploring}."]),
         target_delay(summary),
-        *summary["notes"],
+        *wrapped(summary["notes"]),
     ]
     return "\n".join([*text, footer.format(**summary)])
 

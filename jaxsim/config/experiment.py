@@ -16,7 +16,7 @@ from jaxsim.config.holdout import Holdout, make_holdout
 from jaxsim.config.identity import digest, identity_of
 from jaxsim.config.loading import Data, load_with
 from jaxsim.config.measure_names import check_names
-from jaxsim.config.measures import category_masks, inference_of
+from jaxsim.config.measures import category_masks, inference_of, longest_list
 from jaxsim.config.menus import menu_for, segment_sizes
 from jaxsim.config.people import People, make_people
 from jaxsim.config.settings import Settings
@@ -155,7 +155,7 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
     offer = make_offers(menu.options, menu.valid, sizes, people.indifferent, cost)
     if not np.isfinite(offer.cost).all():
         raise UserError("The cost is not finite for some option. Guard each division in it.")
-    list_length = max((measure.list_length for measure in found.measures), default=0)
+    list_length = longest_list(found.measures)
     evaluation = holdout.evaluation.replace(list_length=list_length)
     params = Params(
         events=holdout.events,

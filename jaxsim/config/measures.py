@@ -22,6 +22,10 @@ def find_measures(settings: Settings) -> tuple[Measure, ...]:
     return tuple(map(_measure, registry.each_spec(settings.measure or ())))
 
 
+def longest_list(measures: tuple[Measure, ...]) -> int:
+    return max((measure.list_length for measure in measures), default=0)
+
+
 def _measure(spec: Any) -> Measure:
     if isinstance(spec, str) and ":" not in spec:
         if spec not in LIST_MEASURES:
@@ -38,7 +42,7 @@ def _measure(spec: Any) -> Measure:
         "_".join([found.name, *words]),
         " ".join([found.label, *map(str, arguments)]),
         found.unit,
-        registry._bind("measure", spec, found.function, arguments),
+        registry.bind("measure", spec, found.function, arguments),
         found.meaning,
         list_length=cast("measure's list_length", whole(0, MAX_LIST_LENGTH), found.list_length),
         pooled=bool(found.pooled),

@@ -16,7 +16,6 @@ from jaxsim.component import Component
 from jaxsim.config.bound import Bound, Call
 from jaxsim.config.fields import check_ranges, unused_flags, with_flags
 from jaxsim.config.settings import Settings
-from jaxsim.core.measures import Measure
 from jaxsim.data.log import Log
 from jaxsim.errors import UserError
 from jaxsim.levers import LEVERS, Chain
@@ -83,7 +82,7 @@ def with_built_in_names(declared: Mapping[str, Setting]) -> dict[str, Setting]:
 def find_function(settings: Settings, flag: str) -> Any:
     """The run's cost, utility or population."""
     function, arguments = look_up(flag, spec := getattr(settings, flag))
-    bound = _bind(flag, spec, function, arguments)
+    bound = bind(flag, spec, function, arguments)
     return function if _is_ours(flag, function) and not arguments else bound
 
 
@@ -145,20 +144,6 @@ def find_levers(settings: Settings) -> Chain:
         if given.get(switch[0]) if switch else values:
             levers.append(built_in(**values))
     return Chain((*levers, *(build("lever", spec, Lever) for spec in each_spec(settings.lever))))
-
-
-def find_measures(settings: Settings) -> tuple[Measure, ...]:
-    """The user's measures. A plain function gives one with the function's name and no unit."""
-    measures = []
-    for spec in each_spec(settings.measure or ()):
-        found, arguments = look_up("measure", spec)
-        if not isinstance(found, Measure):
-            found = Measure(name_of(found), name_of(found), "", found)
-        function = _bind("measure", spec, found.function, arguments)
-        words = [re.sub(r"\W", "_", str(argument)) for argument in arguments]
-        name, label = "_".join([found.name, *words]), " ".join([found.label, *map(str, arguments)])
-        measures.append(Measure(name, label, found.unit, function, found.meaning))
-    return tuple(measures)
 
 
 def each_spec(spec: Any) -> list[Any]:
@@ -242,7 +227,7 @@ def _arguments(text: str) -> list[Any]:
     return [literal(word) for word in text.split("/")] if text else []
 
 
-def _bind(flag: str, spec: Any, function: Any, arguments: list[Any]) -> Bound:
+def bind(flag: str, spec: Any, function: Any, arguments: list[Any]) -> Bound:
     _check_call(flag, spec, function, [None] * INPUTS[flag] + arguments)
     programs = None if _is_ours(flag, function) else NOT_TRACED
     return Bound(Call(function, tuple(arguments)), _programs=programs)

@@ -11,6 +11,7 @@ from typing import Any
 
 from jaxsim.errors import UserError
 from jaxsim.limits import MAX_RETRAIN_EVERY, MAX_TARGETS
+from jaxsim.mechanisms.options import needs_categories
 from jaxsim.setting import Scope, setting, settings_declared_by
 from jaxsim.setting_types import (
     COMPONENT,
@@ -217,9 +218,9 @@ class Settings:
     mechanism: Any = setting(
         "latest:4",
         COMPONENT,
-        "The menu, as in latest:16, windows:7/30, categories:A/B+C or table:FILE.",
+        "The menu, as in latest:16, windows:7/30, menu:last=8/all or table:FILE.",
         implies={"categories": True},
-        implies_when=lambda mechanism: str(mechanism).partition(":")[0] == "categories",
+        implies_when=needs_categories,
         same_cost=True,
     )
     profile_split: str = setting(

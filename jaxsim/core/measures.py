@@ -240,6 +240,10 @@ _BUILT_IN = [
 BUILT_IN = {measure.name: measure for measure in _BUILT_IN}
 
 
+def is_weighted_by_events(name: str) -> bool:
+    return name in BUILT_IN and BUILT_IN[name].weighted_by_events
+
+
 def custom_measures(stored: Mapping[str, Any]) -> list[Measure]:
     """The user's measures, as a summary or a `settings.json` describes them."""
     return [

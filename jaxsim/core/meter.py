@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsim.core.measures import BUILT_IN, IN_GROUP, Measure
+from jaxsim.core.measures import BUILT_IN, IN_GROUP, Measure, is_weighted_by_events
 from jaxsim.core.params import Params
 from jaxsim.core.records import UserRecord, select_epochs
 from jaxsim.core.stacking import stack
@@ -73,8 +73,7 @@ class Meter:
         def means_among(members: Any, columns: dict[str, str]) -> Values:
             means = {}
             for name in (name for name in values if name not in in_group.values()):
-                by_events = name in BUILT_IN and BUILT_IN[name].weighted_by_events
-                weight = members * history_lengths if by_events else members
+                weight = members * history_lengths if is_weighted_by_events(name) else members
                 means[name] = (values[columns.get(name, name)] * weight).sum(axis=-1) / weight.sum()
             return means
 

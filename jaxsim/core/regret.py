@@ -11,9 +11,16 @@ from jaxsim.core.keys import Purpose, key_for
 from jaxsim.core.params import Params
 from jaxsim.core.ranking import Evaluation
 from jaxsim.core.records import Served, UserRecord, select_epochs
-from jaxsim.core.rewards import all_take, cold_ranks, option_rewards, options_to_weigh, settle
+from jaxsim.core.rewards import (
+    all_take,
+    cold_ranks,
+    option_rewards,
+    options_to_weigh,
+    settle,
+    trial,
+)
 from jaxsim.core.stacking import fixed_width, map_stacked
-from jaxsim.core.views import platform_view, reported_events, serving_view, training_events
+from jaxsim.core.views import platform_view, training_events
 from jaxsim.data.events import Events
 from jaxsim.levers.chain import States
 from jaxsim.platforms import program
@@ -129,9 +136,8 @@ def _view_and_popularity(params: Params, trained: jax.Array) -> tuple[Events, ja
 @program
 def _trial(params: Params, epoch: jax.Array, levers: States, option: jax.Array) -> tuple[Any, ...]:
     """The last arguments of `Evaluation.rank`, if every user took `option`."""
-    disclosure = all_take(params, params.world(epoch, levers), levers, option)
-    view = serving_view(reported_events(params), params.menu, disclosure)
-    return view, options_to_weigh(params)[:, option], disclosure.pinned
+    view, pinned = trial(params, epoch, levers, option)
+    return view, options_to_weigh(params)[:, option], pinned
 
 
 @program

@@ -84,6 +84,14 @@ def all_take(params: Params, world: World, levers: States, option: jax.Array) ->
     return disclosure_of(params, world, levers, Choices(choice, choice, faults=jnp.int32(0)))
 
 
+def trial(
+    params: Params, epoch: jax.Array, levers: States, option: jax.Array
+) -> tuple[Events, jax.Array | None]:
+    """What the lists would be made from if every user took `option`, and any pinned items."""
+    disclosure = all_take(params, params.world(epoch, levers), levers, option)
+    return serving_view(reported_events(params), params.menu, disclosure), disclosure.pinned
+
+
 def options_to_weigh(params: Params) -> jax.Array:
     """bool[U, K]: each user's options, if they have a choice. A lever could open any other."""
     allowed = params.offer.allowed
@@ -124,7 +132,7 @@ def option_rewards(
         paid = settle(params, world, disclosure, Served(ranks, cold)).felt
         return (basis, ranks, wanted | repeats), paid
 
-    basis = _basis_of_list(params, reported, all_take(params, world, levers, jnp.int32(0)).pinned)
+    basis = _basis_of_list(params, *trial(params, epoch, levers, jnp.int32(0)))  # for its shape
     first = basis, params.evaluation.blank_ranks(), params.group < 0
     return jax.lax.scan(rewards, first, jnp.arange(len(params.menu.options)))[1].T
 

@@ -8,7 +8,7 @@ from typing import Any
 from jaxsim.analysis.reports.comparison import DEFAULT_BASELINE
 from jaxsim.analysis.sweep import describe
 from jaxsim.config.declarations import check_settings
-from jaxsim.config.experiment import INFORMED_RETRAININGS, Experiment, make_experiment
+from jaxsim.config.experiment import Experiment, make_experiment
 from jaxsim.config.identity import digest
 from jaxsim.config.loading import Data, load_with, settings_for
 from jaxsim.config.registry import find_mechanism, find_policy, find_recommender
@@ -19,11 +19,12 @@ from jaxsim.designing.goal import Goal, make_goal, parse_constraints
 from jaxsim.designing.halves import Half, split_users
 from jaxsim.designing.table import table_measures
 from jaxsim.errors import UserError
-from jaxsim.levers import Payment
+from jaxsim.levers import Nudge
 from jaxsim.mechanisms.options import menu_text, needs_categories
+from jaxsim.programs import is_plug_in
 from jaxsim.runner.sweeps.grid import values_of
+from jaxsim.runner.sweeps.informed import with_informed_users
 from jaxsim.runner.sweeps.options import Options
-from jaxsim.runner.sweeps.plan import with_informed_users
 from jaxsim.setting import Scope
 from jaxsim.setting_types import SWITCH, TEXT, as_text, cast, name_of, whole
 from jaxsim.users.costs import linear_cost
@@ -104,7 +105,7 @@ def make_brief(data: Data, options: Options, grid: dict[str, Any]) -> Brief:
         find_mechanism(mechanism)
     if any(map(needs_categories, [*mechanisms, menu_text([wishes.candidates or ""])])):
         given.setdefault("categories", True)
-    informed = with_informed_users(given, given.get("epochs", INFORMED_RETRAININGS))
+    informed = with_informed_users(given, cast("epochs", whole(1), given.get("epochs")))
     first = informed | {"mechanism": wishes.baseline, "seed": search_seeds[0]}
     settings = settings_for(data, Scope.RUN, first)
     _check_components(settings)
@@ -189,9 +190,10 @@ def _check_components(settings: Settings) -> None:
 
 
 def _ignores_menu_shape(experiment: Experiment) -> bool:
-    """Other costs and levers may tell segments apart by their numbers, as nudges do."""
+    """Other costs, nudges and the user's levers may tell segments apart by their numbers."""
     params = experiment.uncalibrated
-    return params.cost is linear_cost and all(type(one) is Payment for one in params.levers.levers)
+    numbering = [one for one in params.levers.levers if is_plug_in(one) or isinstance(one, Nudge)]
+    return params.cost is linear_cost and not numbering
 
 
 def _identity(

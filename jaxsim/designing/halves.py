@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxsim.analysis.intervals import Estimate, mean_of
 from jaxsim.analysis.study import Columns
+from jaxsim.core.measures import IN_GROUP, is_weighted_by_events
 from jaxsim.designing.goal import DISCLOSURE, Quantity
 
 Runs = Sequence[Columns]  # one menu's table of users for each seed
@@ -34,7 +35,7 @@ class Half:
     def weights(self, runs: Runs, quantity: Quantity) -> np.ndarray:
         """float[members, seeds]: each one's weight in the mean. All are 0 for an empty group."""
         events = self.column(runs, "events")
-        weights = events if quantity.measure == DISCLOSURE else np.ones_like(events)
+        weights = events if is_weighted_by_events(quantity.measure) else np.ones_like(events)
         if quantity.group is not None:
             weights = weights * (self.column(runs, "group") == quantity.group)
         return weights / max(1, weights.sum())
@@ -43,6 +44,7 @@ class Half:
         """The mean is NaN for a group that has none of these users."""
         # The share of all events is the users' own shares, weighted by their events.
         name = "disclosed" if quantity.measure == DISCLOSURE else quantity.measure
+        name += IN_GROUP if quantity.group and name + IN_GROUP in runs[0] else ""
         values, weights = self.column(runs, name), self.weights(runs, quantity)
         if quantity.from_baseline:
             values = values - self.column(baseline, name)

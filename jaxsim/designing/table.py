@@ -11,21 +11,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.config.experiment import Experiment
-from jaxsim.core.fitting import fit
+from jaxsim.core.fitting import ModelCache, fit
 from jaxsim.core.measures import Measure, Shown, measures_shown
 from jaxsim.core.meter import Meter
 from jaxsim.core.params import Params
 from jaxsim.core.ranking import Evaluation
-from jaxsim.core.rewards import all_take, reward
+from jaxsim.core.records import Served
+from jaxsim.core.rewards import all_take, cold_ranks, settle, trial
 from jaxsim.core.stacking import compiled_call_each, map_stacked, stack
 from jaxsim.core.state import State, state_without_model
 from jaxsim.core.step import choose, disclose
-from jaxsim.core.views import platform_view, reported_events
 from jaxsim.data.events import Events
 from jaxsim.data.log import Log
 from jaxsim.mechanisms.menu import Menu
 from jaxsim.platforms import program
-from jaxsim.recommenders.ranks import Ranks
 from jaxsim.runner.chunk import Leaves, first_state
 from jaxsim.users.bandits import best
 from jaxsim.users.offers import make_offers
@@ -83,10 +82,11 @@ def candidate_table(devices: list[Any], events: Events, task: TableTask) -> Tabl
         for option in starts + np.int32(number > 0)
     ]
     inputs = blank.evaluation, blank.recommender, model, popularity, events
-    everyone = np.ones(events.num_users, bool)
-    rankings = ((*inputs, _view(*case), everyone) for case in cases)
+    rankings = ((*inputs, *_trial(*case)) for case in cases)
+    cache = ModelCache(model, popularity, state.epoch)
+    cold = _cold_ranks(blank, cache) if blank.levers.needs_cold else None
     ranked = zip(cases, map_stacked(Evaluation.rank, rankings, devices), strict=True)
-    rows = [jax.device_get(_row(task.meter, *case, ranks)) for case, ranks in ranked]
+    rows = [jax.device_get(_row(task.meter, *case, Served(ranks, cold))) for case, ranks in ranked]
     by_profile = jax.tree.map(lambda x: x.reshape(-1, len(starts), x.shape[-1]), stack(rows))
     return jax.device_get(_with_best_profile(by_profile))
 
@@ -108,18 +108,25 @@ def _framed(blank: Params, held: np.ndarray) -> Params:
     return blank.replace(menu=menu, sizes=sizes, offer=offer)
 
 
+_cold_ranks = program(cold_ranks)
+
+
 @program
-def _view(params: Params, epoch: jax.Array, option: jax.Array) -> Events:
-    shown = all_take(params, epoch, state_without_model(params).levers, option).shown
-    return platform_view(reported_events(params), params.menu, shown)
+def _trial(params: Params, epoch: jax.Array, option: jax.Array) -> tuple[Any, ...]:
+    """The last arguments of `Evaluation.rank`, if every user took `option`."""
+    view, pinned = trial(params, epoch, state_without_model(params).levers, option)
+    return view, jnp.ones(len(params.group), bool), pinned
 
 
 @functools.partial(program, static_argnums=0)
-def _row(meter: Meter, params: Params, epoch: jax.Array, option: jax.Array, ranks: Ranks) -> Table:
+def _row(
+    meter: Meter, params: Params, epoch: jax.Array, option: jax.Array, served: Served
+) -> Table:
     levers = state_without_model(params).levers
-    offer = params.levers.offer(levers, params.offer, params.world(epoch))
-    _, record, _ = reward(params, epoch, all_take(params, epoch, levers, option), ranks)
-    value = record.reward + jnp.asarray(offer.bonus)[:, option]
+    world = params.world(epoch, levers)
+    offer = params.levers.offer(levers, params.offer, world)
+    _, record, felt, _ = settle(params, world, all_take(params, world, levers, option), served)
+    value = felt + jnp.asarray(offer.bonus)[:, option]
     return Table(
         value=jnp.where(jnp.asarray(params.menu.valid)[:, option], value, -jnp.inf),
         allowed=offer.allowed[:, option],

@@ -62,7 +62,8 @@ def small_font() -> Iterator[Font]:
     """
     from fontTools import subset, ttLib  # type: ignore[import-untyped]
 
-    subsetter = subset.Subsetter(subset.Options(hinting=False, legacy_kern=True))
+    # An SVG names a glyph by its font and number, so the numbers must stay those of the full font.
+    subsetter = subset.Subsetter(subset.Options(hinting=False, legacy_kern=True, retain_gids=True))
     subsetter.populate(text="".join(COMMON_CHARACTERS))
     source = findfont(FontProperties())
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -83,7 +83,7 @@ def _shown(cell: Cell) -> str:
     if isinstance(cell, PlainInterval):
         return "{:+z.4f} [{:+z.4f}, {:+z.4f}]".format(*cell)
     if isinstance(cell, Interval):
-        return "{:+.2f} [{:+.2f}, {:+.2f}]".format(*(100 * end for end in cell))
+        return "{:+z.2f} [{:+.2f}, {:+.2f}]".format(*(100 * end for end in cell))
     if isinstance(cell, Plain):
         return f"{cell:z.4f}"
     if isinstance(cell, float):

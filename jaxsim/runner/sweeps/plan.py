@@ -6,8 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxsim.config.declarations import declarations
-from jaxsim.config.experiment import INFORMED_RETRAININGS, Experiment, make_experiment
+from jaxsim.config.experiment import Experiment, make_experiment
 from jaxsim.config.loading import Data, load_with, settings_for
 from jaxsim.config.settings import Settings
 from jaxsim.config.snapshot import Snapshot
@@ -15,11 +14,10 @@ from jaxsim.errors import explain
 from jaxsim.runner.jobs import Job
 from jaxsim.runner.sweeps.folders import folder_name, stored_runs, take_stock
 from jaxsim.runner.sweeps.grid import Point
+from jaxsim.runner.sweeps.informed import with_informed_users
 from jaxsim.runner.sweeps.variants import FOLDER, VARIANTS
 from jaxsim.setting import Scope
 from jaxsim.setting_types import name_of
-
-INFORMED = {"policy": "informed", "retrain_every": 1, "regret": False}
 
 
 class Rerun(NamedTuple):
@@ -76,8 +74,8 @@ class Planner:
             experiment.check_plug_ins()
         except Exception as error:  # A plug-in may suit only the users of the sweep's own runs.
             return Rerun(variant, point.labels, None, explain(error))
-        is_trial = experiment.epochs < INFORMED_RETRAININGS
-        return Rerun(variant, point.labels, self._job(build, experiment, is_trial, FOLDER))
+        named_by_epochs = given["epochs"] is not None
+        return Rerun(variant, point.labels, self._job(build, experiment, named_by_epochs, FOLDER))
 
     def _built(self, settings: Settings) -> tuple[Callable[[], Experiment], Experiment]:
         """A call that builds the run, and what it gives."""
@@ -104,16 +102,6 @@ class Planner:
             elif out is not None:
                 take_stock(job, out, experiment, self._stored)
         return self._jobs[key]
-
-
-def with_informed_users(given: dict[str, Any], epochs: int) -> dict[str, Any]:
-    """The settings of a run of `epochs`, changed to informed users who get a model in each epoch.
-
-    A run of fewer epochs than informed users need is a trial, and stays as short.
-    """
-    policy_flags = [name for name in given if declarations()[name].scope == Scope.POLICY]
-    length = {"epochs": min(epochs, INFORMED_RETRAININGS)}
-    return given | dict.fromkeys(policy_flags) | INFORMED | length
 
 
 def _is_reference(job: Job) -> bool:
