@@ -19,6 +19,7 @@ from jaxsim.data.events import Events as Events
 from jaxsim.data.log import Log as Log
 from jaxsim.data.summary import describe as describe
 from jaxsim.data.synthetic import synthetic as synthetic
+from jaxsim.designing.design import design as design
 from jaxsim.errors import DivergenceError as DivergenceError, UserError as UserError
 from jaxsim.levers import *
 from jaxsim.levers.base import Lever as Lever

@@ -26,13 +26,13 @@ def before_and_after(scenario: Scenario) -> Table:
             if all(measure in measures_of_change(summary) for summary in entry.summaries)
         ]
         for seeds in zip(*(summary["changes"] for summary in entry.summaries), strict=True):
-            about = {
+            about: dict[str, Cell] = {
                 scenario.compared: entry.name,
                 "Change": "{what} at {epoch}".format(**seeds[0]),
             }
             for measure in measures:
                 means = {name: _by_seed(seeds, name, measure.name) for name in PERIODS}
-                row: dict[str, Cell] = about | {"Measure": measure.heading}
+                row = about | {"Measure": measure.heading}
                 row |= {PERIODS[name]: cell(measure, float(means[name].mean())) for name in PERIODS}
                 rows.append(
                     row | {"Difference": cell(measure, _mean(means["after"] - means["before"]))}
