@@ -234,3 +234,18 @@ def test_a_stored_search_of_format_1_resumes(stored, tmp_path, no_drawing):
 def test_mistakes_are_refused_before_anything_is_written(flags, message, tmp_path, capsys):
     assert execute(["design", *QUICK_FLAGS, *flags.split(), f"--out={tmp_path / 'new'}"]) == 1
     assert message in capsys.readouterr().err and not (tmp_path / "new").exists()
+
+
+def test_a_design_takes_the_platforms_levers_and_an_objective_on_the_lists():
+    levers = {"breach_at": 2, "retention": "forever", "min_share": 0.3, "churn": 0.05}
+    goal = {"measure": "list_popularity", "objective": "list_popularity", "minimize": True}
+    quick = {"epochs": 5, "seeds": 1, "policy": "informed", "robustness": False, "max_options": 2}
+    found = jaxsim.design(
+        SMALL_LOG, progress=False, constraints="held<=100%", **SEARCH | levers | goal | quick
+    )
+    (check,) = found["confirmation"]["constraints"]
+    shown = {row["mechanism"]: row for row in found["confirmation"]["comparison"]}
+    assert check["value"][0] >= shown[found["found"]]["disclosed_events"] > 0
+    assert found["gain"][0] == pytest.approx(
+        shown["all_or_nothing"]["mean"] - shown[found["found"]]["mean"]
+    )

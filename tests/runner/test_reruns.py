@@ -94,3 +94,19 @@ def test_they_count_in_a_dry_run_stay_out_of_the_tables_resume_and_are_archived(
         lost,
         *lost.iterdir(),
     }
+
+
+@pytest.mark.parametrize(
+    ("grid", "expected"),
+    [
+        ({"launch_at": 100}, {"launch_at": 13, "epochs": 26}),
+        ({"launch_at": "100", "breach_at": 104}, {"launch_at": 13, "breach_at": 17, "epochs": 30}),
+        ({"breach_at": 50, "epochs": 52, "retention": "forever"}, {"breach_at": 13, "epochs": 15}),
+        ({"breach_at": 50, "breach_factor": 1}, {"breach_at": 50, "epochs": 13}),
+        ({"retention": 30, "retrain_every": 10}, {"retrain_every": 10, "epochs": 400}),
+    ],
+)
+def test_a_rerun_has_its_runs_changes_as_soon_as_informed_users_have_settled(grid, expected):
+    job = planned(**NO_TRAINING | grid)["none"]
+    found = job.build().identity | {"epochs": job.epochs}
+    assert {name: found[name] for name in expected} == expected and found["policy"] == "informed"
