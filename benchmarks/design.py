@@ -79,9 +79,9 @@ def shortfall_from_the_best(log, **settings):
 
 @in_this_process
 def exhaustive(verdicts):
-    log = jaxsim.load("synthetic")
+    log = jaxsim.load("synthetic:100/150/5000", min_user_events=0)
     for seed in range(3):
-        behind = shortfall_from_the_best(log, seed=seed, **EASE, **FEW)
+        behind = shortfall_from_the_best(log, seed=seed, max_options=3, **EASE, **FEW)
         verdicts.at_most("Points behind", 100 * behind.mean, round(100 * behind.error, 3))
 
 
