@@ -10,7 +10,7 @@ from jaxsim.config.bound import Bound, Call
 from jaxsim.config.settings import Settings
 from jaxsim.core.inference import FOLDS, inference_auc
 from jaxsim.core.list_measures import LIST_MEASURES
-from jaxsim.core.measures import PERCENT, Measure
+from jaxsim.core.measures import INFERENCE, PERCENT, Measure
 from jaxsim.data.log import Log
 from jaxsim.errors import UserError
 from jaxsim.limits import MAX_INFERRED_CLASSES, MAX_LIST_LENGTH
@@ -86,9 +86,7 @@ def inference_of(histories: Log, attribute: str) -> tuple[Measure, np.ndarray]:
         "chance; a lower bound on the leak"
     )
     function = Bound(Call(inference_auc, (tested,)))
-    return Measure(
-        "inference_auc", "Inference AUC", PERCENT, function, meaning, pooled=True
-    ), numbered
+    return Measure(INFERENCE, "Inference AUC", PERCENT, function, meaning, pooled=True), numbered
 
 
 def _as_numbers(values: np.ndarray, attribute: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from jaxsim.config.holdout import Holdout
 from jaxsim.config.registry import component_settings
 from jaxsim.config.snapshot import Snapshot
 from jaxsim.core.fitting import fit
-from jaxsim.core.measures import Measure
+from jaxsim.core.measures import INFERENCE, Measure
 from jaxsim.core.params import Params
 from jaxsim.core.records import Served, UserRecord
 from jaxsim.core.state import state_without_model
@@ -111,7 +111,7 @@ def described(snapshot: Snapshot, measure: Measure, params: Params) -> dict[str,
     inputs = _for(measure, params, _with_reference_menu(params))
     # One of ours is known by its words, and that of `--infer` also by the users' classes.
     ours = hash_of(measure.name, measure.meaning)
-    classes = params.attribute if measure.name == "inference_auc" else None
+    classes = params.attribute if measure.name == INFERENCE else None
     return {
         "label": measure.label,
         "unit": measure.unit,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 PERCENT = "%"
+INFERENCE = "inference_auc"  # the measure that `--infer` adds
 IN_GROUP = "_in_group"  # ends the name of a pooled measure's values within each user's group
 
 # A result is the mean of the last epochs (§4.4), or of the last retrainings if that is longer.

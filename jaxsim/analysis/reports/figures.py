@@ -12,7 +12,7 @@ from jaxsim.analysis.reports import answer
 from jaxsim.analysis.reports.comparison import Scenario
 from jaxsim.analysis.reports.entry import REFERENCE, Entry
 from jaxsim.analysis.study import StoredRun
-from jaxsim.core.measures import BUILT_IN, Measure
+from jaxsim.core.measures import BUILT_IN, INFERENCE, Measure
 from jaxsim.pages.chart import Area, Axis, Chart, Line, Panel, Rule, segments
 from jaxsim.pages.pictures import Picture
 from jaxsim.pages.styles import (
@@ -106,6 +106,24 @@ def trade_off(scenario: Scenario, styles: Styles) -> Picture:
     y = Axis(BUILT_IN[scenario.measure].axis_title, margin=0.15, rules=rules)
     caption = "Utility against disclosure. Up and to the left is better. The front is of the means."
     return Picture("trade-off", caption, Chart([Panel(x, y, lines)]))
+
+
+def leak(scenario: Scenario, styles: Styles) -> Picture:
+    """What each mechanism gains, against what more it lets the platform infer."""
+    assert scenario.baseline is not None
+    lines = []
+    for entry in scenario.entries:
+        gains = (entry.minus(scenario.baseline, name) for name in (INFERENCE, scenario.measure))
+        (x, left, right), (y, low, high) = 100 * np.array(list(gains))
+        bars = {"color": styles[entry.name]["color"], "linewidth": 0.8}
+        lines.append(segments([left, x], [y, low], [right, x], [y, high], bars))
+        lines.append(Line(x, y, styles[entry.name] | {"linestyle": ""}, entry.name))
+    rise = Axis("Rise in inference AUC (points)", rules=[ZERO])
+    caption = (
+        f"Accuracy against what leaks, both over {scenario.baseline.name}, with paired 95% "
+        "intervals. Up and to the left is better."
+    )
+    return Picture("leak", caption, Chart([Panel(rise, _gain_axis(scenario.measure), lines)]))
 
 
 def by_group(scenario: Scenario, measure: str, styles: Styles) -> Picture:

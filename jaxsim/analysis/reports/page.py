@@ -12,7 +12,7 @@ from jaxsim.analysis.reports.figures import Styles
 from jaxsim.analysis.reports.findings import findings
 from jaxsim.analysis.reports.verdict import verdict
 from jaxsim.analysis.study import Study
-from jaxsim.core.measures import Shown, measures_shown
+from jaxsim.core.measures import INFERENCE, Shown, measures_shown
 from jaxsim.pages.page import Section
 from jaxsim.pages.pictures import if_possible
 from jaxsim.runner.wording import is_informed
@@ -79,7 +79,9 @@ def _scenario(scenario: Scenario, styles: Styles) -> list[Section]:
         return [Section("Over the epochs", pictures=if_possible(curves))]
     compared = len(scenario.entries) > 1 and scenario.ranked
     first = figures.gains if scenario.compared == "Mechanism" else figures.response
-    plots = (first, figures.trade_off) if compared else ()
+    plots = [first, figures.trade_off] if compared else []
+    if compared and all(entry.has(INFERENCE) for entry in scenario.entries):
+        plots.append(figures.leak)
     has_choices = scenario.ranked and all(run.users for e in scenario.ranked for run in e.runs)
     options = [partial(figures.options, scenario)] if has_choices else []
     has_variants = scenario.variants and len(scenario.ranked) > 1
