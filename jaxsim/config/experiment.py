@@ -180,12 +180,10 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
     asked_for = found.measures
     if settings.infer:
         inference, attribute = inference_of(histories, settings.infer)
-        asked_for, params = (
-            (*asked_for, inference),
-            params.replace(attribute=jax.device_put(attribute)),
-        )
+        params = params.replace(attribute=jax.device_put(attribute))
+        asked_for += (inference,)
     changes = found.levers.changes
-    epochs = settings.epochs or max(changes, default=(0,))[0] + default_epochs(params)
+    epochs = settings.epochs or last_change(changes) + default_epochs(params)
     check_changes(changes, epochs)
     params = plug_ins.traced_users(snapshot, params)
     calibration_model = plug_ins.traced_model(snapshot, found.calibration_model, holdout)
@@ -204,6 +202,11 @@ def make_experiment(data: Data, settings: Settings, snapshot: Snapshot | None = 
         epochs=epochs,
         identity=identity_of(holdout, menu, found.policy, found.recommender) | digests,
     )
+
+
+def last_change(changes: list[tuple[int, str]]) -> int:
+    """Its epoch, or 0 if there is none."""
+    return max((epoch for epoch, _ in changes), default=0)
 
 
 def default_epochs(params: Params) -> int:

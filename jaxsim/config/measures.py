@@ -69,13 +69,12 @@ def inference_of(histories: Log, attribute: str) -> tuple[Measure, np.ndarray]:
         numbers = _as_numbers(values, attribute)[classes]
         middle = min(np.median(numbers), np.unique(numbers)[-2])  # Someone must lie above it.
         classes, what = (numbers > middle).astype(int), f"whether {attribute} is above {middle:g}"
-    if np.count_nonzero(np.bincount(classes) >= FOLDS) < 2:
+    # A rarer class could be missing from a fold's training. Its users still count among the rest.
+    if len(common := np.flatnonzero(np.bincount(classes) >= FOLDS)) < 2:
         raise UserError(
             f"--infer={attribute} needs two values that at least {FOLDS} of the run's users have, "
             "one for each fold. Pick another attribute, or keep more users."
         )
-    # A rarer class could be missing from a fold's training. Its users still count among the rest.
-    common = np.flatnonzero(np.bincount(classes) >= FOLDS)
     numbered = np.full(len(column), -1, np.int32)
     numbered[known] = np.where(
         np.isin(classes, common), np.searchsorted(common, classes), len(common)

@@ -1,17 +1,16 @@
 """One epoch of the simulation, as a pure function. Equation numbers are those of Chen et al."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
 from jaxsim.core.faults import Fault, differ, flag
 from jaxsim.core.fitting import ModelCache, fit
 from jaxsim.core.keys import Purpose, key_for
+from jaxsim.core.noticing import after_announcements, only_for, users_epoch
 from jaxsim.core.params import Params
 from jaxsim.core.records import Choices, Disclosure, EpochResult, Request, Served
 from jaxsim.core.rewards import option_rewards, settle
-from jaxsim.core.state import State, first_policy_state
+from jaxsim.core.state import State
 from jaxsim.core.views import (
     disclosure_of,
     platform_view,
@@ -20,7 +19,6 @@ from jaxsim.core.views import (
     training_events,
 )
 from jaxsim.data.events import Events
-from jaxsim.levers.inputs import World
 from jaxsim.programs import call
 from jaxsim.shapes import assert_like
 from jaxsim.users.policy import PolicyState
@@ -44,11 +42,11 @@ def step(state: State, params: Params) -> tuple[State, EpochResult]:
 
 def choose(state: State, params: Params) -> Choices:
     world = params.world(state.epoch, state.levers)
-    state = _noticing(state, params, world)
+    state = after_announcements(state, params, world)
     offer = params.levers.offer(state.levers, params.offer, world)
     users = jnp.arange(len(params.group))
     keys = jax.random.split(key_for(params.key, Purpose.CHOICE, state.epoch), len(users))
-    epoch, its_axis = _users_epoch(state)
+    epoch, its_axis = users_epoch(state)
     inputs, axes = (state.policy, keys, epoch, offer), (0, 0, its_axis, 0)
     choice, greedy = map(jnp.int32, call(params.policy, "select", *inputs, in_axes=axes))
     assert_like((users, users), (choice, greedy), "What the policy's select gives, over all users,")
@@ -58,9 +56,8 @@ def choose(state: State, params: Params) -> Choices:
 
 def disclose(state: State, params: Params, choices: Choices) -> tuple[Disclosure, Request]:
     """What the users disclosed as they know it, and as the platform gets it."""
-    disclosure = disclosure_of(
-        params, params.world(state.epoch, state.levers), state.levers, choices
-    )
+    world = params.world(state.epoch, state.levers)
+    disclosure = disclosure_of(params, world, state.levers, choices)
     uses, reported, for_training = disclosure.uses, reported_events(params), training_events(params)
     view = training = serving_view(reported, params.menu, disclosure)
     if params.levers.overrides("set_uses", "set_lists", "perturb_training"):
@@ -90,9 +87,8 @@ def disclose(state: State, params: Params, choices: Choices) -> tuple[Disclosure
     faults = choices.faults | flag(Fault.EVENTS, differ(offsets, [params.events.offset] * 2))
     if params.recommender.per_user_weights:
         faults |= flag(Fault.USES, differ(uses.trained, uses.served))
-    return disclosure.replace(
-        choices=choices.replace(faults=faults), trained_on=trained_on
-    ), request
+    choices = choices.replace(faults=faults)
+    return disclosure.replace(choices=choices, trained_on=trained_on), request
 
 
 def retrain(
@@ -121,13 +117,13 @@ def learn(
     state: State, params: Params, disclosure: Disclosure, served: Served, passes: jax.Array
 ) -> tuple[State, EpochResult]:
     world = params.world(state.epoch, state.levers)
-    state = _noticing(state, params, world)
+    state = after_announcements(state, params, world)
     levers, users, felt, faults = settle(params, world, disclosure, served)
     policy = call(params.policy, "update", state.policy, users.choice, felt, in_axes=0)
     what = "The state that the policy's update gives, over all users,"
     state = state.replace(
         epoch=state.epoch + 1,
-        policy=_where(world.present, assert_like(state.policy, policy, what), state.policy),
+        policy=only_for(world.present, assert_like(state.policy, policy, what), state.policy),
         levers=levers,
         clock=None if state.clock is None else state.clock + world.present,
         trained_on=disclosure.trained_on,
@@ -154,29 +150,8 @@ def weigh_options(state: State, params: Params, cache: ModelCache) -> State:
 
 
 def observe(state: State, params: Params, rewards: jax.Array) -> PolicyState:
-    epochs, its_axis = _users_epoch(state)
+    epochs, its_axis = users_epoch(state)
     retraining, axes = jnp.maximum(epochs - 1, 0) // params.retrain_every, (0, 0, its_axis)
     policy = call(params.policy, "observe", state.policy, rewards, retraining, in_axes=axes)
     policy = assert_like(state.policy, policy, "The state that the policy's observe gives")
-    return _where(params.world(state.epoch - 1, state.levers).present, policy, state.policy)
-
-
-def _noticing(state: State, params: Params, world: World) -> State:
-    """`state`, in which the users who are told of a change in this epoch start anew."""
-    if state.clock is None:
-        return state
-    told = params.levers.announce_change(state.levers, world.present & False, world)
-    policy = _where(told, first_policy_state(params), state.policy)
-    return state.replace(policy=policy, clock=jnp.where(told, 0, state.clock))
-
-
-def _users_epoch(state: State) -> tuple[jax.Array, int | None]:
-    """The epoch as users count it, and its axis of users if each has a count of their own."""
-    return (state.epoch, None) if state.clock is None else (state.clock, 0)
-
-
-def _where(users: jax.Array, chosen: PolicyState, others: PolicyState) -> PolicyState:
-    def pick(first: Any, second: Any) -> jax.Array:
-        return jax.vmap(jnp.where)(users, first, second)
-
-    return jax.tree.map(pick, chosen, others)
+    return only_for(params.world(state.epoch - 1, state.levers).present, policy, state.policy)

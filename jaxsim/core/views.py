@@ -18,10 +18,12 @@ def disclosure_of(params: Params, world: World, levers: States, choices: Choices
     chosen = jnp.asarray(params.menu.options)[choices.choice]
     levers, shown = params.levers.disclose(levers, chosen & here, world)
     shown &= here
-    levers, uses = params.levers.set_uses(levers, Uses(shown, shown, shown, shown & False), world)
+    as_disclosed = Uses(shown, shown, shown, overlooked=jnp.zeros_like(shown))
+    levers, uses = params.levers.set_uses(levers, as_disclosed, world)
     lists = None
     if params.levers.overrides("set_lists"):
-        as_scored = Lists(world.present & False, jnp.full((len(shown), PINNED_PLACES), NO_ITEM))
+        none_pinned = jnp.full((len(shown), PINNED_PLACES), NO_ITEM)
+        as_scored = Lists(cold=jnp.zeros_like(world.present), pinned=none_pinned)
         lists = params.levers.set_lists(levers, as_scored, shown, world)
     return Disclosure(choices, shown, jax.tree.map(lambda use: use & here, uses), lists, levers)
 

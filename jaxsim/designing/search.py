@@ -20,6 +20,7 @@ from jaxsim.designing.scoring import Scores, Sheet, correction, explore, score_m
 from jaxsim.designing.table import Table
 from jaxsim.errors import UserError
 from jaxsim.mechanisms.options import EVERYTHING, menu_text
+from jaxsim.runner.populations import STALLED
 
 START = menu_text([EVERYTHING])  # It is all_or_nothing.
 LEADERS = 3  # So many of the table's best new menus are played in each round.
@@ -89,6 +90,11 @@ class _Search:
             self._bar.set_postfix_str(f"round {number + 1}, from {scored:,} menus on the table")
             self._play(shortlist)
             menus += shortlist
+            if not any(self._brief.goal.disclosure(record.played[menu].scores) for menu in menus):
+                raise UserError(
+                    f"{STALLED} The search then cannot tell menus apart. Give some users w = 0, or "
+                    "use another --model."
+                )
             best = ranked(self._brief, record, menus)[0]
             if best == anchor and number:  # The first round's table had no correction.
                 return

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxsim.config.behaviour import BEHAVIOUR, changes_since
-from jaxsim.config.experiment import Experiment
+from jaxsim.config.experiment import Experiment, last_change
 from jaxsim.config.settings import GENERAL
 from jaxsim.core.calibration import Calibration, blank_calibration
 from jaxsim.core.records import UserRecord, select_epochs
@@ -39,7 +39,7 @@ class RunSession:
     @property
     def averaged(self) -> UserRecord:
         """The `recent` records that a result counts: none from before a launch or a breach."""
-        changed = max((epoch for epoch, _ in self.experiment.changes), default=0)
+        changed = last_change(self.experiment.changes)
         return select_epochs(self.recent, slice(changed - self.done, None))
 
     def open(self, path: Path, device: str, locks: contextlib.ExitStack) -> None:

@@ -249,3 +249,8 @@ def test_a_design_takes_the_platforms_levers_and_an_objective_on_the_lists():
     assert found["gain"][0] == pytest.approx(
         shown["all_or_nothing"]["mean"] - shown[found["found"]]["mean"]
     )
+
+
+def test_a_search_in_which_nobody_ever_discloses_says_so():
+    with pytest.raises(jaxsim.UserError, match="cannot tell menus apart"):
+        search(brief_of(**SEARCH, weights=1), Record())

@@ -34,9 +34,8 @@ def before_and_after(scenario: Scenario) -> Table:
                 means = {name: _by_seed(seeds, name, measure.name) for name in PERIODS}
                 row = about | {"Measure": measure.heading}
                 row |= {PERIODS[name]: cell(measure, float(means[name].mean())) for name in PERIODS}
-                rows.append(
-                    row | {"Difference": cell(measure, _mean(means["after"] - means["before"]))}
-                )
+                difference = cell(measure, _mean(means["after"] - means["before"]))
+                rows.append(row | {"Difference": difference})
     return Table("changes", CAPTION, rows)
 
 
@@ -48,6 +47,5 @@ def _mean(values: np.ndarray) -> Any:
     """With its interval, if there is more than one seed."""
     if (count := len(values)) == 1:
         return float(values[0])
-    return Estimate(
-        float(values.mean()), float(values.std(ddof=1)) / count**0.5, count - 1
-    ).interval()
+    error = float(values.std(ddof=1)) / count**0.5
+    return Estimate(float(values.mean()), error, count - 1).interval()
