@@ -31,6 +31,8 @@ class Setting:
     # Values that other settings get when this one is given, unless they are given too.
     implies: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     implies_when: Callable[[Any], bool] = lambda value: True
+    # A flag without which this one has no effect. It is then refused, and in no run's identity.
+    needs: str | None = None
 
     # False if the results do not depend on it, or only through the data's hash or other settings.
     identifies: bool = True

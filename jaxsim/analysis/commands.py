@@ -29,6 +29,8 @@ def command_to_repeat(study: Study, **of_report: str | None) -> str:
     given = {word[2:].partition("=")[0]: word.partition("=")[2] for word in words if "=" in word}
     is_old = any(run.header and CHANGED_DEFAULTS[0] not in run.settings for run in study.members)
     flags = _old_defaults(study, words, given.get("preset")) if is_old else {}
+    for run in study.members:
+        flags |= _old_noise(run)
     flags |= of_report if words[1] == "sweep" else {}
     missing = {name: value for name, value in flags.items() if name not in given}
     added = [f"--{name}={as_text(value)}" for name, value in missing.items() if value is not None]
@@ -52,11 +54,17 @@ def _old_defaults(study: Study, words: list[str], preset: str | None) -> dict[st
     return flags
 
 
+def _old_noise(run: StoredRun) -> dict[str, str]:
+    """Until it had a flag, noise reached the lists too."""
+    is_old = run.settings.get("privacy_epsilon") is not None and "noise_reaches" not in run.settings
+    return {"noise_reaches": "both"} if is_old else {}
+
+
 def run_command(run: StoredRun) -> str:
     """The command that repeats a run. It leaves out the settings that have today's defaults."""
     header = run.header or {}
     given = {name: value for name, value in run.settings.items() if not is_hash(name)}
-    given |= {name: value_in_force(run, name) for name in CHANGED_DEFAULTS}
+    given |= {name: value_in_force(run, name) for name in CHANGED_DEFAULTS} | _old_noise(run)
     given |= {n: header.get(n) for n, one in GENERAL.items() if one.recorded and n != "preset"}
     given |= {"epochs": run.epochs_done or None}
     if run.summary and run.summary.get("regret") is None:

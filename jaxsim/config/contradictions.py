@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 
 from jaxsim.config.components import Components
+from jaxsim.config.declarations import declarations
 from jaxsim.errors import UserError
 from jaxsim.setting_types import name_of
-
-# A flag that has no effect without another.
-NEEDS = {"breach_factor": "breach_at", "training_cost_share": "withhold", "churn_window": "churn"}
-NEEDS |= {"noise_reaches": "privacy_epsilon"}
 
 
 def check_levers(found: Components) -> None:
     settings, levers = found.settings, found.levers
     given = settings.of_components
-    for flag, other in NEEDS.items():
-        if flag in given and other not in given:
+    for flag in given:
+        if (other := declarations()[flag].needs) and other not in given:
             raise UserError(f"--{flag} has no effect without --{other}. Give both, or neither.")
     if not found.recommender.per_user_weights:
         return

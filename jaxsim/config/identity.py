@@ -20,7 +20,8 @@ def identity_of(holdout: Holdout, menu: Menu, policy: Any, recommender: Any) -> 
     settings, components = holdout.settings, {Scope.MODEL: recommender, Scope.POLICY: policy}
     values = {}
     for name, declared in declarations().items():
-        if not declared.identifies:
+        is_idle = declared.needs and declared.needs not in settings.of_components
+        if is_idle or not declared.identifies:
             continue
         if name in registry.BUILT_IN:
             value = name_of(getattr(settings, name))
@@ -29,7 +30,7 @@ def identity_of(holdout: Holdout, menu: Menu, policy: Any, recommender: Any) -> 
         elif declared.scope in components:
             value = np.asarray(getattr(components[declared.scope], name, None)).tolist()
         else:
-            value = settings.of_components.get(name, declared.if_absent)
+            value = settings.of_components.get(name, declared.default)
         values[name] = list(value) if isinstance(value, tuple) else value
     shares = settings.shares or (1.0,) * len(settings.weights)
     return values | {

@@ -55,10 +55,11 @@ def _padded(text: str, options: int) -> Callable[[Log], Menu]:
         menu = find_mechanism(text)(histories)
         count, segments = menu.options.shape
         width = max(LEAST_SEGMENTS, 1 << (segments - 1).bit_length())
+        closed = max(0, options - count)
         return Menu(
             menu.segment,
-            np.pad(menu.options, ((0, options - count), (0, width - segments))),
-            np.pad(np.asarray(menu.valid), ((0, 0), (0, options - count))),
+            np.pad(menu.options, ((0, closed), (0, width - segments))),
+            np.pad(np.asarray(menu.valid), ((0, 0), (0, closed))),
         )
 
     mechanism.__name__ = text

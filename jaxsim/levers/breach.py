@@ -23,7 +23,10 @@ class Breach(Lever):
         implies={"breach_factor": FACTOR},
     )
     breach_factor: float = setting(
-        FACTOR, real(0, 1e6), "With --breach_at, what it multiplies lambda by. By default 2."
+        FACTOR,
+        real(0, 1e6),
+        "With --breach_at, what it multiplies lambda by. By default 2.",
+        needs="breach_at",
     )
 
     @property

@@ -31,6 +31,7 @@ class Churn(Lever):
         whole(1, 1000),
         "With --churn, how many epochs count as recent. By default 10.",
         static=True,
+        needs="churn",
     )
 
     def init(self, world: World) -> State:

@@ -28,6 +28,7 @@ class Noise(Lever):
         "Whether lists are made from noised histories too. By default only training is noised.",
         static=True,
         if_absent="both",
+        needs="privacy_epsilon",
     )
 
     def kept_share(self, world: World) -> jax.Array:

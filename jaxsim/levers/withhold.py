@@ -23,6 +23,7 @@ class Withhold(Lever):
         0.5,
         real(0, 1),
         "With --withhold, the share of the privacy cost that training bears. By default 0.5.",
+        needs="withhold",
     )
 
     def set_uses(self, state: Any, uses: Uses, world: World) -> tuple[Any, Uses]:

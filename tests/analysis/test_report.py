@@ -101,7 +101,7 @@ def test_smoothed_curves_are_weighted_means_of_the_epochs_so_far():
     values = np.array([1.0, 2, 4, 8])
     assert plot._trailing_mean(values, 2) == pytest.approx([1, 1.5, 3, 6])
     expected = [np.average(values[:n], weights=0.9 ** np.arange(n)[::-1]) for n in range(1, 5)]
-    assert figures._smoothed(values) == pytest.approx(expected)
+    assert figures._smoothed(values, figures.SMOOTHING) == pytest.approx(expected)
 
 
 def test_runs_from_any_release_and_any_state_are_read(tmp_path, stored, capsys):

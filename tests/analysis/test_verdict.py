@@ -165,9 +165,8 @@ def test_informed_users_are_never_said_to_explore(report):
 
 
 def test_every_built_in_menu_is_put_in_words():
-    offers = {
-        offer_in_words(f"{name}:7") for name in BUILT_IN["mechanism"].keys() - {"full", MENUS[0]}
-    }
+    numbered = BUILT_IN["mechanism"].keys() - {"full", MENUS[0], "menu"}
+    offers = set(map(offer_in_words, [*(f"{name}:7" for name in numbered), "menu:last=7"]))
     assert len(offers) == len(BUILT_IN["mechanism"]) - 2 and all("7" in offer for offer in offers)
     assert (
         offer_in_words("last:4/16") == "Disclose nothing, the last 4 or 16 events, or everything."

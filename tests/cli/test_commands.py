@@ -205,9 +205,8 @@ def test_the_launch_flagfiles_are_valid(file):
     found = find_command(named[1])
     given = parse_flags(define_flags(found), [f"--flagfile={file}"], found.argument)
     assert named[2] == file.name and given.get("study", "table1") in STUDIES
-    settings = {
-        name: given[name] for name in given if name not in ("data", "out", "study", "baseline")
-    }
+    of_command = {"data", *found.own_flags, *found.own_switches} - {"seeds"}
+    settings = {name: given[name] for name in given.keys() - of_command}
     assert len(expand(settings)) == 1 or named[1] in ("sweep", "reproduce")
 
 

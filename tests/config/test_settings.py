@@ -5,7 +5,6 @@ import pytest
 from support import NO_TRAINING, PROFILED_LOG, SMALL_LOG, UNFILTERED, experiment_of
 
 import jaxsim
-from jaxsim.config.contradictions import NEEDS
 from jaxsim.config.declarations import declarations
 from jaxsim.runner.sweeps.grid import expand
 
@@ -130,7 +129,8 @@ def candidates(name):
 def test_any_accepted_setting_changes_the_identity_or_is_known_to_be_neutral():
     random, accepted = np.random.default_rng(0), set()
     bases = [{"model": model} | UNFILTERED for model in ("gru4rec", "bisa", "ease")]
-    bases.append(UNFILTERED | dict.fromkeys(NEEDS.values(), 1) | {"withhold": "training"})
+    needed = {one.needs: 1 for one in declarations().values() if one.needs}
+    bases.append(UNFILTERED | needed | {"withhold": "training"})
     identities = [experiment_of(DATA, **base).identity for base in bases]
     for name, declared in declarations().items():
         trials = [(at, value) for at in range(len(bases)) for value in candidates(name)]

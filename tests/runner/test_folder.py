@@ -181,6 +181,7 @@ def test_a_released_folder_with_nudges_opens_whole_but_is_not_extended(tmp_path)
     assert_refused(folder, "since version 3, everyone is nudged", **settings)
     (run,) = jaxsim.read_study(folder).members
     assert run.epochs_done == 23 and run.users["current_appetite"].std() > 0
+    assert "--noise_reaches=both" in jaxsim.report(folder)["command"]
 
 
 @pytest.mark.parametrize(
