@@ -133,7 +133,7 @@ def option_rewards(
         return (basis, ranks, wanted | repeats), paid
 
     basis = _basis_of_list(params, *trial(params, epoch, levers, jnp.int32(0)))  # for its shape
-    first = basis, params.evaluation.blank_ranks(), params.group < 0
+    first = jax.tree.map(jnp.zeros_like, basis), params.evaluation.blank_ranks(), params.group < 0
     return jax.lax.scan(rewards, first, jnp.arange(len(params.menu.options)))[1].T
 
 
