@@ -40,7 +40,8 @@ class Policy(Component):
     ) -> tuple[jax.Array, jax.Array]:
         """The option taken, and the one that the user thinks best. Both must be allowed.
 
-        Where they differ, the choice counts as exploration.
+        Where they differ, the choice counts as exploration. `epoch` counts from the user's
+        arrival, or from the last change that a lever announced to them.
         """
         raise NotImplementedError
 
