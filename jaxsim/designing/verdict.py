@@ -61,7 +61,8 @@ def cautions(found: Confirmation) -> list[str]:
     rivals = [one.name for one in found.scenario.ranked if one.name not in (menu, brief.baseline)]
     level = level_for(len(rivals))
     if ahead := [name for name in rivals if found.gain(name, over=menu, level=level).low > 0]:
-        said.append(f"Clearly ahead of {menu}, if constraints are left aside: {listed(ahead)}.")
+        aside = "if --max_options and any constraints are left aside"
+        said.append(f"Clearly ahead of {menu}, {aside}: {listed(ahead)}.")
     unclear = [variant.condition for variant, gain in found.variants if gain and gain.low <= 0]
     if unclear and found.gain(menu).low > 0:
         said.append(f"It has no clear gain {listed(unclear)}.")
