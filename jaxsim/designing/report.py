@@ -8,7 +8,7 @@ from jaxsim.designing import figures, tables
 from jaxsim.designing.tables import Outcome
 from jaxsim.pages.page import Section, publish
 from jaxsim.pages.pictures import if_possible
-from jaxsim.runner.wording import counted
+from jaxsim.runner.wording import counted, is_informed
 
 TERMS = {
     "The table": (
@@ -64,10 +64,11 @@ def about_search(found: Outcome) -> str:
 
 def about_confirmation(found: Outcome) -> str:
     about = found["confirmation"]
+    policy = "" if is_informed(about) else f" and the policy {about['policy']}"
+    seeds = counted(len(about["seeds"]), "fresh seed")
     return (
-        f"Confirmed on the {about['users']:,} users whom the search did not count, under "
-        f"{counted(len(about['seeds']), 'fresh seed')}, with {about['runs']} and the policy "
-        f"{about['policy']}."
+        f"Confirmed on the {about['users']:,} users whom the search did not count, under {seeds}, "
+        f"with {about['runs']}{policy}."
     )
 
 
