@@ -15,7 +15,7 @@ EACH_GROUP = "each"
 DISCLOSURE = "disclosed_events"
 ROUNDING = 1e-6  # A constraint that is missed by less is met.
 CONSTRAINT = re.compile(
-    r"(?:(?P<group>\w+)\.)?(?P<measure>\w+)(?P<relation><=|>=)"
+    r"(?:(?P<group>.+)\.)?(?P<measure>\w+)(?P<relation><=|>=)"
     r"(?P<baseline>baseline(?=[+-]|$))?(?:(?P<number>[+-]?(?:\d+\.?\d*|\.\d+))(?P<percent>%)?)?"
 )
 
@@ -125,6 +125,9 @@ def make_goal(
         in_percent = measure_called(measure, "constraints").unit == PERCENT
         if in_percent and abs(constraint.bound) > 1 and not constraint.text.endswith("%"):
             raise UserError(f"{measure} is a fraction. Did you mean {constraint.text}%?")
+        # A constraint has lost its spaces, which a name from a user table may have.
+        group = next((name for name in groups if "".join(name.split()) == group), group)
+        constraint = constraint._replace(quantity=constraint.quantity._replace(group=group))
         if group not in (None, EACH_GROUP, *groups):
             raise UserError(
                 f"There is no group {group} for {constraint.text}. "

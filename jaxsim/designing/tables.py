@@ -15,10 +15,11 @@ NOT_CONFIRMED = (
 
 
 def takers(found: Outcome) -> Table:
-    rows = [
-        {"Option": one["option"], "Everyone": one["share"], **one["groups"]}
-        for one in found["confirmation"]["takers"]
-    ]
+    rows = []
+    for one in found["confirmation"]["takers"]:
+        row = {"Option": one["option"], "Everyone": one["share"]}
+        groups = one["groups"].items()  # A user table may call a group anything.
+        rows.append(row | {f"{name} (group)" if name in row else name: x for name, x in groups})
     caption = (
         "The share of users who end up preferring each option, in percent. Where two options hold "
         "the same events for a user, they count under the first."

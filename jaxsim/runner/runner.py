@@ -223,7 +223,7 @@ class _Attempt:
         ended = {
             job: EndedRun(one.params.replace(events=None), _leaves(one), one.averaged, self._models)
             for job, one in sessions.items()
-            if job.has_regret
+            if job.has_regret and one.averages_a_retraining
         }
         regrets = {}
         if ended:

@@ -42,6 +42,11 @@ class RunSession:
         changed = last_change(self.experiment.changes)
         return select_epochs(self.recent, slice(changed - self.done, None))
 
+    @property
+    def averages_a_retraining(self) -> bool:
+        """Regret needs one, and a run that ends just after a change may have none."""
+        return (self.done - 1) % self.params.retrain_every < len(self.averaged.choice)
+
     def open(self, path: Path, device: str, locks: contextlib.ExitStack) -> None:
         """Takes up what the folder holds, and keeps it locked until `locks` closes."""
         experiment, holdout = self.experiment, self.experiment.holdout

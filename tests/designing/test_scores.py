@@ -107,3 +107,9 @@ def test_the_interval_of_a_groups_share_of_events_covers_the_truth():
         _, low, high = half.estimate(runs, [], Quantity("disclosed_events", "a")).interval()
         covered.append(low < 0.5 * sum(range(51, 100)) / sum(range(1, 100)) < high)
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_constraint_can_name_a_group_of_a_user_table():
+    constraints = parse_constraints("At ease (35+).welfare >= baseline-0.5%, reward<=0.4")
+    goal = make_goal("welfare", False, constraints, BUILT_IN, ["At ease (35+)", "Guarded"])
+    assert [one.quantity.group for one in goal.constraints] == ["At ease (35+)", None]

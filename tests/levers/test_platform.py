@@ -218,3 +218,9 @@ def test_together_they_resume_exactly_and_stack(users, tmp_path):
 def test_contradictions_are_refused_before_any_training(settings, message):
     with pytest.raises(jaxsim.UserError, match=message):
         experiment_of(**settings)
+
+
+def test_a_run_with_no_retraining_since_its_change_has_no_regret():
+    settings = BASE | {"breach_at": 4, "retrain_every": 3, "regret": True}
+    assert simulate(**settings | {"epochs": 6}).summary["regret"] is None
+    assert simulate(**settings | {"epochs": 7}).summary["regret"] > 0
