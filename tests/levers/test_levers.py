@@ -107,9 +107,9 @@ def test_by_default_noise_reaches_training_alone(reaches):
     assert_identical(request.view, params.events if reaches == "training" else request.training)
 
 
-def nudged(epochs, **settings):
+def nudged(users, epochs, **settings):
     """Everyone has w = 0, and one segment of the highest sensitivity."""
-    log = jaxsim.load("synthetic:2000/50/20000", min_user_events=0)
+    log = jaxsim.load(f"synthetic:{users}/30/{8 * users}", min_user_events=0)
     params = params_of(log, mechanism="full", weights=0, sensitivities=0.882, **settings)
     play = jax.jit(lambda state: jax.lax.scan(lambda s, _: step(s, params), state, length=epochs))
     state, results = jax.device_get(play(first_state(params)))
@@ -117,7 +117,7 @@ def nudged(epochs, **settings):
 
 
 def test_a_first_nudge_is_the_nudgers_and_the_bandit_learns_of_its_own_choice():
-    state, metrics = nudged(1, appetite_spread=PAPER_MODEL.step_variance**0.5)
+    state, metrics = nudged(2000, 1, appetite_spread=PAPER_MODEL.step_variance**0.5)
     withheld, nudger = metrics["nudges_accepted"][0] == 1, jaxsim.Nudger()
     (advice,) = nudger.nudge("p", "public", "banking")
     assert withheld.mean() == pytest.approx(advice.accept_probability, abs=0.03)
@@ -130,7 +130,7 @@ def test_a_first_nudge_is_the_nudgers_and_the_bandit_learns_of_its_own_choice():
 
 
 def test_the_adviser_finds_each_true_appetite_so_nudges_end_only_where_it_is_high():
-    _, metrics = nudged(400)
+    _, metrics = nudged(400, 400)
     true, estimate = metrics["true_appetite"][-1], metrics["current_appetite"][-1]
     assert (metrics["true_appetite"] == true).all() and true.std() == pytest.approx(0.24, abs=0.02)
     assert np.corrcoef(true, estimate)[0, 1] > 0.85
