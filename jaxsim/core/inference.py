@@ -7,11 +7,10 @@ bound on what leaks.
 import jax
 import jax.numpy as jnp
 
-from jaxsim.core.list_measures import with_effects
+from jaxsim.core.list_measures import share_below, with_effects
 from jaxsim.core.user_results import UserResults
 from jaxsim.data.events import Events
-from jaxsim.platforms import by_platform
-from jaxsim.recommenders.embeddings import add_as_floats, add_as_integers
+from jaxsim.recommenders.embeddings import add_rows
 
 FOLDS = 5
 RIDGE = 1.0  # for features that have a length of 1
@@ -51,8 +50,8 @@ def cross_validated(
     def similarities_times(weights: jax.Array) -> jax.Array:
         """X Xᵀ times `weights` [U, FOLDS], without making either."""
         of_users = jnp.pad(scale * weights, ((0, 1), (0, 0)))  # The last row is for padding.
-        by_feature = _sums(size, feature, of_users[user])
-        return scale * _sums(held.num_users + 1, user, by_feature[feature])[:-1]
+        by_feature = add_rows(jnp.zeros((size, FOLDS)), feature, of_users[user])
+        return scale * add_rows(of_users, user, by_feature[feature])[:-1]
 
     def improve(_: int, carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         scores, residual, direction = carry
@@ -80,11 +79,6 @@ def _features(held: Events) -> tuple[jax.Array, jax.Array, int]:
     return jnp.append(held.user, owner), features, held.num_items + held.num_values + 1
 
 
-def _sums(size: int, index: jax.Array, rows: jax.Array) -> jax.Array:
-    blank = jnp.zeros((size, rows.shape[1]))
-    return by_platform(blank, index, rows, plain=add_as_floats, gpu=add_as_integers)
-
-
 def _dot(first: jax.Array, second: jax.Array) -> jax.Array:
     """For each fold. It is kept above 0, since a fold may have converged or have no labels."""
     return jnp.maximum((first * second).sum(axis=0), 1e-30)
@@ -94,19 +88,8 @@ def _auc(
     scores: jax.Array, positive: jax.Array, known: jax.Array, among: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """The AUC `among` some users with their effects (DeLong's), and whether both sides have any."""
-    order = jnp.argsort(scores)
-    ends = [
-        jnp.searchsorted(scores[order], scores, side, method="scan_unrolled")
-        for side in ("left", "right")
-    ]
-
-    def share_below(side: jax.Array) -> jax.Array:
-        """For each user, the share of `side` that scores lower, where equal scores count half."""
-        counts = jnp.cumulative_sum(side[order], dtype=jnp.int32, include_initial=True)
-        return (counts[ends[0]] + counts[ends[1]]) / (2 * jnp.maximum(side.sum(), 1))
-
     positives, negatives = among & positive, among & known & ~positive
-    right = jnp.where(positive, share_below(negatives), 1 - share_below(positives))
+    right = jnp.where(positive, share_below(scores, negatives), 1 - share_below(scores, positives))
     side_size = jnp.maximum(jnp.where(positive, positives.sum(), negatives.sum()), 1)
     auc = (positives * right / side_size).sum()
     effects = (positives | negatives) * (right - auc) / side_size

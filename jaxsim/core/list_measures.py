@@ -37,6 +37,17 @@ def with_effects(statistic: jax.Array, effects: jax.Array, among: jax.Array) -> 
     return statistic + among.sum() * effects - (effects * among).sum()
 
 
+def share_below(values: jax.Array, among: jax.Array) -> jax.Array:
+    """For each of `values`, the share of those `among` that are lower. Equal ones count half."""
+    order = jnp.argsort(values)
+    counts = jnp.cumulative_sum(among[order], dtype=jnp.int32, include_initial=True)
+    below, up_to = (
+        counts[jnp.searchsorted(values[order], values, side, method="scan_unrolled")]
+        for side in ("left", "right")
+    )
+    return (below + up_to) / (2 * jnp.maximum(among.sum(), 1))
+
+
 def _exposure(users: UserResults) -> jax.Array:
     """int32[I]: in how many of the lists each item stands."""
     counted = (users.lists >= 0) & users.among[:, None]
@@ -49,13 +60,7 @@ def _summed_over_list(users: UserResults, by_item: jax.Array) -> jax.Array:
 
 
 def _percentiles(values: jax.Array) -> jax.Array:
-    """The share of `values` below each one, where equal ones count half."""
-    ordered = jnp.sort(values)
-    ends = (
-        jnp.searchsorted(ordered, values, side, method="scan_unrolled")
-        for side in ("left", "right")
-    )
-    return sum(ends) / jnp.float32(2 * len(values))
+    return share_below(values, jnp.ones(len(values), bool))
 
 
 _MEASURES = [

@@ -33,12 +33,17 @@ def add_as_integers(table: jax.Array, index: jax.Array, rows: jax.Array) -> jax.
     return jnp.zeros(table.shape, jnp.int32).at[index].add(whole) * unit
 
 
+def add_rows(table: jax.Array, index: jax.Array, rows: jax.Array) -> jax.Array:
+    """Computes those sums in the form that repeats exactly on the device at hand."""
+    return by_platform(table, index, rows, plain=add_as_floats, gpu=add_as_integers)
+
+
 def _forward(table: jax.Array, index: jax.Array) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
     return table[index], (table, index)
 
 
 def _backward(saved: tuple[jax.Array, jax.Array], d_rows: jax.Array) -> tuple[jax.Array, None]:
-    return by_platform(*saved, d_rows, plain=add_as_floats, gpu=add_as_integers), None
+    return add_rows(*saved, d_rows), None
 
 
 look_up.defvjp(_forward, _backward)
